@@ -1,1 +1,31 @@
-//! The object model of dpctl-rs.
+//! The object model behind dpctl-rs: SYCL's platforms, devices, contexts, queues, events,
+//! unified shared memory and kernel bundles, over raw OpenCL.
+//!
+//! This crate is an implementation detail shared by the `dpctl-rs` crate and the C library.
+//! They pin its exact version, and its interface may change in any release: depend on one of
+//! them instead.
+//!
+//! # What it guarantees
+//!
+//! - Input is checked before a driver sees it, since drivers crash on mistakes. A refused call
+//!   returns an [`Error`] that names the cause, and changes nothing.
+//! - Every object is `Send + Sync`, cheap to clone, and may be dropped in any order. Dropping
+//!   never blocks and never panics.
+//! - Freed memory is neither reused nor released while a command could still touch it.
+//!
+//! # What it leaves to the caller
+//!
+//! Commands take raw pointers, so ordering the commands that touch the same bytes, and keeping
+//! ordinary host memory alive for them, is the caller's job. So is what a kernel does.
+
+mod arg;
+mod cl;
+mod error;
+mod quirks;
+mod range;
+
+pub use arg::{Arg, ScalarType};
+pub use error::{Error, ErrorKind, Result};
+/// OpenCL's types and constants, for the calls that take or return native handles.
+pub use opencl_sys as sys;
+pub use range::{AxisOrder, Extents, NdRange};

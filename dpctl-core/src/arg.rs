@@ -1,0 +1,71 @@
+//! The arguments of a launch.
+
+use std::ffi::c_void;
+
+use opencl_sys::cl_mem;
+
+/// The type of a scalar argument or parameter.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[allow(missing_docs)]
+pub enum ScalarType {
+    I8,
+    U8,
+    I16,
+    U16,
+    I32,
+    U32,
+    I64,
+    U64,
+    F16,
+    F32,
+    F64,
+}
+
+impl ScalarType {
+    /// The size in bytes.
+    pub fn size(self) -> usize {
+        match self {
+            Self::I8 | Self::U8 => 1,
+            Self::I16 | Self::U16 | Self::F16 => 2,
+            Self::I32 | Self::U32 | Self::F32 => 4,
+            Self::I64 | Self::U64 | Self::F64 => 8,
+        }
+    }
+
+    /// Whether this is a floating-point type.
+    pub fn is_float(self) -> bool {
+        matches!(self, Self::F16 | Self::F32 | Self::F64)
+    }
+
+    /// The type's name in OpenCL C.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::I8 => "char",
+            Self::U8 => "uchar",
+            Self::I16 => "short",
+            Self::U16 => "ushort",
+            Self::I32 => "int",
+            Self::U32 => "uint",
+            Self::I64 => "long",
+            Self::U64 => "ulong",
+            Self::F16 => "half",
+            Self::F32 => "float",
+            Self::F64 => "double",
+        }
+    }
+}
+
+/// One argument of a launch. Its bytes are captured during the call.
+#[derive(Clone, Copy, Debug)]
+pub enum Arg<'a> {
+    /// A scalar of the given type, as its bytes.
+    Scalar(ScalarType, &'a [u8]),
+    /// An address inside a USM allocation, or null.
+    Pointer(*const c_void),
+    /// That many bytes of work-group local memory.
+    Local(usize),
+    /// A struct or vector passed by value, as its bytes.
+    Raw(&'a [u8]),
+    /// An OpenCL buffer of the queue's context, made by other code.
+    Buffer(cl_mem),
+}

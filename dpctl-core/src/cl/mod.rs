@@ -1,0 +1,16 @@
+//! The only module that calls OpenCL.
+//!
+//! Each native object is an owned handle: it holds one reference, which its drop releases.
+//! Everything above this module works with those handles and `Result`. Nothing here checks that
+//! a platform is new enough for a call; callers do, since a loader may hang or crash otherwise.
+
+mod api;
+mod handle;
+mod info;
+mod loader;
+mod status;
+
+use api::{call, create};
+pub(crate) use handle::{Context, Device, Event, Kernel, Mem, Platform, Program, Queue};
+pub(crate) use loader::{api, check_not_forked, is_forked};
+pub(crate) use status::Status;

@@ -1,0 +1,58 @@
+//! Every driver workaround, with the driver that needs it and the reason.
+
+/// The drivers that we know to differ from the specification or from each other.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Driver {
+    Pocl,
+    IntelCpu,
+    Nvidia,
+    Oclgrind,
+    Other,
+}
+
+/// How one platform's driver departs from what the OpenCL specification lets us assume.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Quirks {
+    /// Commands start without `clFlush`, so the launch path can skip that call.
+    pub(crate) starts_unflushed: bool,
+    /// On an out-of-order queue a marker waits for all earlier work even with a wait list, later
+    /// work can overtake a barrier, and pending barriers cost quadratic time. We order such a
+    /// queue with wait lists and empty copies instead.
+    pub(crate) unreliable_barriers: bool,
+    /// Flushing or releasing a queue blocks behind an unset user event, so nothing can be made
+    /// to wait for the host.
+    pub(crate) user_events_block: bool,
+    /// Releasing memory can wait for the whole device to go idle, so we do it on another thread.
+    pub(crate) free_may_block: bool,
+    /// A CPU device's own memory is ordinary memory that the host can read and write, and
+    /// kernels follow stored pointers without being told about them.
+    pub(crate) cpu_memory_is_plain: bool,
+    /// Fills run several times faster with a 16-byte pattern than with a narrow one.
+    pub(crate) prefers_wide_fills: bool,
+    /// Copies to and from pageable host memory run at a tenth of the speed of pinned memory.
+    pub(crate) slow_pageable_copies: bool,
+}
+
+impl Quirks {
+    /// The quirks of the platform whose `CL_PLATFORM_NAME` is `name`.
+    pub(crate) fn of_platform(name: &str) -> Self {
+        use Driver::{IntelCpu, Nvidia, Oclgrind, Other, Pocl};
+
+        let driver = match name {
+            "Portable Computing Language" => Pocl,
+            "Intel(R) OpenCL" => IntelCpu,
+            "NVIDIA CUDA" => Nvidia,
+            "Oclgrind" => Oclgrind,
+            _ => Other,
+        };
+        Self {
+            starts_unflushed: matches!(driver, Pocl | IntelCpu | Nvidia),
+            unreliable_barriers: driver == Pocl,
+            user_events_block: driver == Oclgrind,
+            free_may_block: matches!(driver, Nvidia | Other),
+            cpu_memory_is_plain: matches!(driver, Pocl | IntelCpu),
+            prefers_wide_fills: driver == Nvidia,
+            slow_pageable_copies: driver == Nvidia,
+        }
+    }
+}
