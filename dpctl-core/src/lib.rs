@@ -20,12 +20,25 @@
 
 mod arg;
 mod cl;
+mod device;
+mod diagnosis;
 mod error;
+mod inventory;
+mod platform;
 mod quirks;
 mod range;
+mod selector;
 
 pub use arg::{Arg, ScalarType};
+pub use device::{
+    AffinityDomain, Aspect, AtomicCapabilities, Device, DeviceInfo, DeviceType, FpConfig,
+    GlobalMemCacheType, LocalMemType, MemoryOrders, MemoryScopes, MemoryTier, PartitionScheme,
+    VectorWidths,
+};
+pub use diagnosis::{Diagnosis, DriverEntry};
 pub use error::{Error, ErrorKind, Result};
 /// OpenCL's types and constants, for the calls that take or return native handles.
 pub use opencl_sys as sys;
+pub use platform::{Platform, PlatformVendor};
 pub use range::{AxisOrder, Extents, NdRange};
+pub use selector::Selector;

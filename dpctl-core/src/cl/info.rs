@@ -50,3 +50,22 @@ pub(super) fn string(
     bytes.retain(|&byte| byte != 0);
     Ok(String::from_utf8_lossy(&bytes).trim().to_owned())
 }
+
+/// The handles from a call that takes a buffer's length, the buffer, and where to store the count.
+pub(super) fn ids(
+    query: impl Fn(u32, *mut *mut c_void, *mut u32) -> Result<()>,
+) -> Result<Vec<*mut c_void>> {
+    const MAX_IDS: u32 = 1 << 16;
+
+    let mut count = 0;
+    query(0, ptr::null_mut(), &mut count)?;
+    if count > MAX_IDS {
+        bail!(Driver, "the driver claims to have {count} objects to list");
+    }
+    let mut ids = vec![ptr::null_mut(); count as usize];
+    if count > 0 {
+        query(count, ids.as_mut_ptr(), ptr::null_mut())?;
+    }
+    ids.retain(|id| !id.is_null());
+    Ok(ids)
+}

@@ -1,6 +1,8 @@
 //! Opens the ICD loader at run time, on first use.
 
-use std::ffi::OsString;
+use std::error::Error as _;
+use std::ffi::{OsStr, OsString};
+use std::mem::ManuallyDrop;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering};
 
@@ -17,9 +19,24 @@ static FORKED: AtomicBool = AtomicBool::new(false);
 /// The entry points, or why they cannot be called.
 #[inline]
 pub(crate) fn api() -> Result<&'static Api> {
-    static API: OnceLock<Result<Api>> = OnceLock::new();
+    loaded().map(|loaded| &loaded.api)
+}
+
+/// The name under which the OpenCL library was opened.
+pub(crate) fn library_name() -> Result<&'static str> {
+    loaded().map(|loaded| loaded.name.as_str())
+}
+
+struct Loaded {
+    api: Api,
+    name: String,
+}
+
+#[inline]
+fn loaded() -> Result<&'static Loaded> {
+    static LOADED: OnceLock<Result<Loaded>> = OnceLock::new();
     check_not_forked()?;
-    API.get_or_init(load).as_ref().map_err(Clone::clone)
+    LOADED.get_or_init(load).as_ref().map_err(Clone::clone)
 }
 
 /// Whether this process is a fork of one that had loaded OpenCL. The drivers' threads, and
@@ -41,7 +58,7 @@ pub(crate) fn check_not_forked() -> Result<()> {
     Ok(())
 }
 
-fn load() -> Result<Api> {
+fn load() -> Result<Loaded> {
     extern "C" fn note_fork() {
         FORKED.store(true, Ordering::Relaxed);
     }
@@ -52,17 +69,20 @@ fn load() -> Result<Api> {
     };
     let mut failures = Vec::new();
     for name in &names {
-        // SAFETY: this runs the initialisers of the system's OpenCL loader, or of the library
-        // that the user named in its place.
-        match unsafe { Library::new(name) } {
+        match open(name) {
             Ok(library) => {
-                // SAFETY: it is an OpenCL library, and leaking it keeps it loaded.
-                let api = unsafe { Api::resolve(Box::leak(Box::new(library))) };
+                // SAFETY: it is an OpenCL library, and it stays loaded.
+                let api = unsafe { Api::resolve(&library) };
+                if api.clGetPlatformIDs.is_none() {
+                    failures.push(format!("{} is not an OpenCL library", name.display()));
+                    continue;
+                }
                 // SAFETY: the handler only stores to an atomic, which is async-signal-safe.
                 unsafe { libc::pthread_atfork(None, None, Some(note_fork)) };
-                return Ok(api);
+                let name = name.to_string_lossy().into_owned();
+                return Ok(Loaded { api, name });
             }
-            Err(failure) => failures.push(format!("{}: {failure}", name.display())),
+            Err(failure) => failures.push(failure),
         }
     }
     Err(error!(
@@ -70,4 +90,22 @@ fn load() -> Result<Api> {
         "no OpenCL loader: {}",
         failures.join("; ")
     ))
+}
+
+/// Why the driver library `name` cannot be loaded, if it cannot.
+pub(crate) fn why_unloadable(name: &str) -> Option<String> {
+    open(name.as_ref()).err()
+}
+
+/// Loads a library for good, since drivers do not survive being unloaded. The error is the
+/// dynamic linker's, which names the file.
+fn open(name: &OsStr) -> Result<ManuallyDrop<Library>, String> {
+    // SAFETY: this runs the initialisers of an OpenCL loader or driver that the system or the
+    // user has named as one.
+    unsafe { Library::new(name) }
+        .map(ManuallyDrop::new)
+        .map_err(|failure| match failure.source() {
+            Some(reason) => reason.to_string(),
+            None => format!("{}: {failure}", name.display()),
+        })
 }

@@ -5,12 +5,14 @@
 //! a platform is new enough for a call; callers do, since a loader may hang or crash otherwise.
 
 mod api;
+mod device;
 mod handle;
 mod info;
 mod loader;
+mod platform;
 mod status;
 
 use api::{call, create};
 pub(crate) use handle::{Context, Device, Event, Kernel, Mem, Platform, Program, Queue};
-pub(crate) use loader::{api, check_not_forked, is_forked};
+pub(crate) use loader::{api, check_not_forked, is_forked, library_name, why_unloadable};
 pub(crate) use status::Status;

@@ -1,0 +1,59 @@
+//! Lists platforms and their devices.
+
+use opencl_sys::{
+    CL_DEVICE_NOT_FOUND, CL_DEVICE_TYPE_ALL, CL_DEVICE_TYPE_CUSTOM, CL_PLATFORM_NOT_FOUND_KHR,
+    cl_device_type, cl_platform_info,
+};
+
+use super::{Device, Platform, call, info};
+use crate::error::Result;
+
+impl Platform {
+    /// The loader's platforms, in its order.
+    pub(crate) fn all() -> Result<Vec<Self>> {
+        // SAFETY: `ids` passes a buffer of the stated length.
+        let found =
+            info::ids(|len, ids, count| unsafe { call!(clGetPlatformIDs(len, ids, count)) });
+        match found {
+            Err(error) if error.opencl_code() == Some(CL_PLATFORM_NOT_FOUND_KHR) => Ok(Vec::new()),
+            found => Ok(found?.into_iter().map(Self).collect()),
+        }
+    }
+
+    pub(crate) fn string(self, query: cl_platform_info) -> Result<String> {
+        // SAFETY: the platform is live, and `string` passes a buffer of the stated size.
+        info::string(|size, value, needed| unsafe {
+            call!(clGetPlatformInfo(self.0, query, size, value, needed))
+        })
+    }
+
+    /// The root devices, in the driver's order. Needs OpenCL 1.2.
+    pub(crate) fn devices(self) -> Result<Vec<Device>> {
+        let mut devices = self.devices_of_type(CL_DEVICE_TYPE_ALL)?;
+        // The specification leaves custom devices out of "all", though some drivers do not.
+        for custom in self
+            .devices_of_type(CL_DEVICE_TYPE_CUSTOM)
+            .unwrap_or_default()
+        {
+            if !devices.contains(&custom) {
+                devices.push(custom);
+            }
+        }
+        Ok(devices)
+    }
+
+    fn devices_of_type(self, kind: cl_device_type) -> Result<Vec<Device>> {
+        // SAFETY: the platform is live, and `ids` passes a buffer of the stated length.
+        let found = info::ids(|len, ids, count| unsafe {
+            call!(clGetDeviceIDs(self.0, kind, len, ids, count))
+        });
+        match found {
+            Err(error) if error.opencl_code() == Some(CL_DEVICE_NOT_FOUND) => Ok(Vec::new()),
+            // SAFETY: the driver just listed these devices.
+            found => found?
+                .into_iter()
+                .map(|id| unsafe { Device::retain(id) })
+                .collect(),
+        }
+    }
+}

@@ -1,0 +1,169 @@
+//! Chooses a device.
+
+mod filter;
+mod visibility;
+
+use std::fmt;
+use std::str::FromStr;
+use std::sync::Arc;
+
+use filter::Filter;
+pub(crate) use visibility::{VARIABLE as VISIBILITY_VARIABLE, Visibility};
+
+use crate::device::AspectSet;
+use crate::error::{Error, Result, error};
+use crate::{Aspect, Device, DeviceType, Diagnosis};
+
+/// The longest filter string or `ONEAPI_DEVICE_SELECTOR`.
+const MAX_SELECTOR_BYTES: usize = 4096;
+
+/// A rule that scores devices, to pick the best. A tie goes to the earlier device.
+///
+/// The default prefers a GPU, then a CPU, then an accelerator.
+///
+/// A filter string parses into one. It is a comma-separated union of terms, and a term has up
+/// to three colon-separated parts in any order: a backend (`opencl`), a type (`cpu`, `gpu` or
+/// `accelerator`) and an index among the devices that match the rest. The order of terms states
+/// no preference: `cpu,gpu` picks a GPU if there is one.
+#[derive(Clone, Default)]
+pub struct Selector(Rule);
+
+type ScoreFn = dyn Fn(&Device) -> Option<u32> + Send + Sync;
+
+#[derive(Clone, Default)]
+enum Rule {
+    #[default]
+    Any,
+    Type(DeviceType),
+    Aspects {
+        required: AspectSet,
+        excluded: AspectSet,
+    },
+    Filter(Filter),
+    Custom(Arc<ScoreFn>),
+}
+
+impl Selector {
+    /// Picks the first CPU.
+    pub fn cpu() -> Self {
+        Self(Rule::Type(DeviceType::Cpu))
+    }
+
+    /// Picks the first GPU.
+    pub fn gpu() -> Self {
+        Self(Rule::Type(DeviceType::Gpu))
+    }
+
+    /// Picks the first accelerator.
+    pub fn accelerator() -> Self {
+        Self(Rule::Type(DeviceType::Accelerator))
+    }
+
+    /// Picks as the default does, among devices with all of `required` and none of `excluded`.
+    pub fn aspects(required: &[Aspect], excluded: &[Aspect]) -> Self {
+        Self(Rule::Aspects {
+            required: required.iter().copied().collect(),
+            excluded: excluded.iter().copied().collect(),
+        })
+    }
+
+    /// Picks the device that `score` rates highest. `None` rules a device out.
+    pub fn from_fn(score: impl Fn(&Device) -> Option<u32> + Send + Sync + 'static) -> Self {
+        Self(Rule::Custom(Arc::new(score)))
+    }
+
+    /// How well `device` suits, or `None` if it is ruled out.
+    pub fn score(&self, device: &Device) -> Option<u32> {
+        self.score_among(device, Device::all().unwrap_or_default())
+    }
+
+    fn score_among(&self, device: &Device, listed: &[Device]) -> Option<u32> {
+        let admitted = match &self.0 {
+            Rule::Any => true,
+            Rule::Type(kind) => return (device.device_type() == *kind).then_some(2000),
+            Rule::Aspects { required, excluded } => {
+                required.iter().all(|aspect| device.has(aspect))
+                    && !excluded.iter().any(|aspect| device.has(aspect))
+            }
+            Rule::Filter(filter) => filter.matches(device, listed),
+            Rule::Custom(score) => return score(device),
+        };
+        admitted.then_some(match device.device_type() {
+            DeviceType::Gpu => 1500,
+            DeviceType::Cpu => 1300,
+            DeviceType::Accelerator => 1075,
+            DeviceType::Custom | DeviceType::Unknown => 1000,
+        })
+    }
+
+    /// The best device. If there is none, the error says what exists and what to install.
+    pub fn select(&self) -> Result<Device> {
+        let listed = Device::all()?;
+        let scored = listed
+            .iter()
+            .filter_map(|device| Some((self.score_among(device, listed)?, device)));
+        // `max_by_key` keeps the last of equals.
+        match scored.rev().max_by_key(|&(score, _)| score) {
+            Some((_, device)) => Ok(device.clone()),
+            None => Err(self.no_match()),
+        }
+    }
+
+    #[cold]
+    fn no_match(&self) -> Error {
+        let note = match &self.0 {
+            Rule::Filter(filter) if !filter.allows_opencl() => {
+                ": opencl is the only backend, for NVIDIA, AMD and Intel GPUs too"
+            }
+            _ => "",
+        };
+        error!(
+            NoDevice,
+            "no device matches {self}{note}\n{}",
+            Diagnosis::collect()
+        )
+    }
+}
+
+impl FromStr for Selector {
+    type Err = Error;
+
+    fn from_str(filter: &str) -> Result<Self> {
+        Filter::parse(filter).map(|filter| Self(Rule::Filter(filter)))
+    }
+}
+
+/// Says in words what is asked for.
+impl fmt::Display for Selector {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &self.0 {
+            Rule::Any => f.write_str("the default selector"),
+            Rule::Type(kind) => write!(f, "the {kind} selector"),
+            Rule::Aspects { required, excluded } => {
+                let required = required.iter().map(|aspect| aspect.to_string());
+                let excluded = excluded.iter().map(|aspect| format!("not {aspect}"));
+                write!(
+                    f,
+                    "the aspects [{}]",
+                    required.chain(excluded).collect::<Vec<_>>().join(", ")
+                )
+            }
+            Rule::Filter(filter) => write!(f, "the filter \"{filter}\""),
+            Rule::Custom(_) => f.write_str("the custom selector"),
+        }
+    }
+}
+
+impl fmt::Debug for Selector {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Selector({self})")
+    }
+}
+
+/// Decimal digits, with no sign, that fit a C `int`.
+fn parse_index(token: &str) -> Option<usize> {
+    let digits = token.bytes().all(|byte| byte.is_ascii_digit());
+    digits
+        .then(|| token.parse::<i32>().ok()?.try_into().ok())
+        .flatten()
+}

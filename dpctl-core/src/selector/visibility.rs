@@ -1,0 +1,171 @@
+//! `ONEAPI_DEVICE_SELECTOR`, which hides devices from the whole process.
+
+use std::sync::LazyLock;
+
+use super::{MAX_SELECTOR_BYTES, parse_index};
+use crate::error::{Result, bail};
+use crate::{AffinityDomain, Device, DeviceType};
+
+pub(crate) const VARIABLE: &str = "ONEAPI_DEVICE_SELECTOR";
+
+/// A parsed value of the variable, with only the rules that OpenCL devices can match.
+#[derive(Debug, PartialEq, Eq)]
+pub(crate) struct Visibility {
+    shown: Vec<Rule>,
+    hidden: Vec<Rule>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+struct Rule {
+    kind: Option<DeviceType>,
+    /// An index for the root device and for each level of sub-devices. `None` is `*`.
+    path: Vec<Option<usize>>,
+}
+
+impl Visibility {
+    /// The variable as it was when first asked for.
+    pub(crate) fn from_env() -> Result<&'static Self> {
+        static VALUE: LazyLock<Result<Visibility>> = LazyLock::new(|| {
+            let value = std::env::var_os(VARIABLE);
+            Visibility::parse(
+                &value
+                    .as_ref()
+                    .map_or("*:*".into(), |value| value.to_string_lossy()),
+            )
+        });
+        VALUE.as_ref().map_err(Clone::clone)
+    }
+
+    pub(crate) fn parse(text: &str) -> Result<Self> {
+        if text.len() > MAX_SELECTOR_BYTES {
+            bail!(
+                InvalidSelector,
+                "{VARIABLE} has at most {MAX_SELECTOR_BYTES} bytes, not {}",
+                text.len()
+            );
+        }
+        match Self::parse_terms(&text.to_ascii_lowercase()) {
+            Ok(visibility) => Ok(visibility),
+            Err(problem) => bail!(
+                InvalidSelector,
+                "invalid {VARIABLE} {text:?}: {problem}; write terms like \"opencl:gpu\" or \
+                 \"*:0,1\", separated by semicolons, or unset it"
+            ),
+        }
+    }
+
+    fn parse_terms(text: &str) -> Result<Self, String> {
+        let (mut shown, mut hidden) = (Vec::new(), Vec::new());
+        let mut hiding = false;
+        for (position, term) in text
+            .strip_suffix(';')
+            .unwrap_or(text)
+            .split(';')
+            .enumerate()
+        {
+            if let Some(term) = term.strip_prefix('!') {
+                if position == 0 {
+                    shown.push(Rule {
+                        kind: None,
+                        path: vec![None],
+                    });
+                }
+                hiding = true;
+                hidden.extend(parse_term(term)?);
+            } else if hiding {
+                return Err(format!("{term:?} comes after a term with \"!\""));
+            } else {
+                shown.extend(parse_term(term)?);
+            }
+        }
+        Ok(Self { shown, hidden })
+    }
+
+    /// What to list for one platform's `roots`, the first of which has `first_index` overall.
+    pub(crate) fn apply(&self, roots: &[Device], first_index: usize) -> Vec<Device> {
+        let mut listed = Vec::new();
+        for (index, root) in (first_index..).zip(roots) {
+            self.visit(root, &[index], &mut listed);
+        }
+        listed
+    }
+
+    fn visit(&self, device: &Device, path: &[usize], listed: &mut Vec<Device>) {
+        let kind = device.device_type();
+        if self.shows(kind, path) {
+            listed.push(device.clone());
+        }
+        if self
+            .shown
+            .iter()
+            .any(|rule| rule.path.len() > path.len() && rule.follows(kind, path))
+        {
+            // A device that cannot be split has no sub-devices to show.
+            let parts = device.partition_by_affinity(AffinityDomain::NextPartitionable);
+            for (index, part) in parts.iter().flatten().enumerate() {
+                self.visit(part, &[path, &[index]].concat(), listed);
+            }
+        }
+    }
+
+    fn shows(&self, kind: DeviceType, path: &[usize]) -> bool {
+        let mut shown = self
+            .shown
+            .iter()
+            .filter(|rule| rule.path.len() == path.len());
+        // Hiding a device also hides its parts.
+        let mut hidden = self
+            .hidden
+            .iter()
+            .filter(|rule| rule.path.len() <= path.len());
+        shown.any(|rule| rule.follows(kind, path)) && !hidden.any(|rule| rule.follows(kind, path))
+    }
+}
+
+impl Rule {
+    fn parse(text: &str) -> Option<Self> {
+        let of_type = |kind| {
+            Some(Self {
+                kind: Some(kind),
+                path: vec![None],
+            })
+        };
+        match text {
+            "cpu" => of_type(DeviceType::Cpu),
+            "gpu" => of_type(DeviceType::Gpu),
+            _ => {
+                let step = |step| {
+                    if step == "*" {
+                        Some(None)
+                    } else {
+                        parse_index(step).map(Some)
+                    }
+                };
+                let path: Vec<_> = text.split('.').map(step).collect::<Option<_>>()?;
+                (path.len() <= 3).then_some(Self { kind: None, path })
+            }
+        }
+    }
+
+    /// Whether the rule agrees with `path` as far as both go.
+    fn follows(&self, kind: DeviceType, path: &[usize]) -> bool {
+        let mut steps = self.path.iter().zip(path);
+        self.kind.is_none_or(|wanted| wanted == kind)
+            && steps.all(|(wanted, &index)| wanted.is_none_or(|wanted| wanted == index))
+    }
+}
+
+fn parse_term(term: &str) -> Result<Vec<Rule>, String> {
+    let Some((backend, devices)) = term.split_once(':') else {
+        return Err(format!("{term:?} is not of the form backend:devices"));
+    };
+    let rule = |text| {
+        Rule::parse(text).ok_or_else(|| format!("{text:?} is not *, cpu, gpu or a device number"))
+    };
+    let rules = devices.split(',').map(rule).collect::<Result<_, _>>()?;
+    match backend {
+        "opencl" | "*" => Ok(rules),
+        "level_zero" | "cuda" | "hip" | "native_cpu" => Ok(Vec::new()),
+        _ => Err(format!("{backend:?} is not a backend")),
+    }
+}
