@@ -1,1 +1,45 @@
-//! Test support for dpctl-rs.
+//! Test support for dpctl-rs. It does not depend on the code under test.
+//!
+//! `make test` runs the same test binaries once for each driver configuration, which it chooses
+//! through the environment; `cargo test` runs them on the machine's default drivers. Most tests
+//! therefore need nothing from here. For the others:
+//!
+//! | To | Use |
+//! |---|---|
+//! | run a test in a process of its own, with another driver or environment | [`isolated`], [`Setup`] |
+//! | see how that process ends and what it prints | [`isolated_output`] |
+//! | leave a test out, visibly | [`skip!`] |
+//! | ask the driver directly, or play a foreign library | [`cl`] |
+//! | make the driver a discrete GPU, or make it misreport | [`Mode`] |
+//! | count calls, references and bytes, or make calls fail | [`test_driver`] |
+//! | compile and run C or C++ | [`CProgram`] |
+//!
+//! ```no_run
+//! use dpctl_test_utils::{Mode, Setup, isolated, test_driver};
+//!
+//! isolated(Setup::new().mode(Mode::Discrete), || {
+//!     // ... use the library, and drop everything ...
+//!     assert_eq!(test_driver::counters().live.events, 0);
+//! });
+//! ```
+//!
+//! The helpers report their own failures by panicking, which fails the test.
+
+mod c_program;
+pub mod cl;
+mod drivers;
+mod isolate;
+mod mode;
+mod process;
+mod setup;
+mod skip;
+pub mod test_driver;
+
+pub use c_program::{CProgram, Executable};
+pub use drivers::Driver;
+pub use isolate::{isolated, isolated_output};
+pub use mode::{DeviceType, Mode};
+pub use process::{Output, built_library};
+pub use setup::Setup;
+#[doc(hidden)]
+pub use skip::report_skip;

@@ -1,0 +1,3 @@
+//! Tests of the test helpers and of the test driver.
+
+mod helpers;
