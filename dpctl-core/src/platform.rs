@@ -3,10 +3,12 @@
 use std::fmt::{self, Write};
 use std::hash::{Hash, Hasher};
 use std::sync::OnceLock;
+use std::thread;
+use std::time::Duration;
 
 use opencl_sys::{CL_PLATFORM_NAME, CL_PLATFORM_VENDOR, CL_PLATFORM_VERSION, cl_platform_id};
 
-use crate::error::{Result, bail};
+use crate::error::{ErrorKind, Result, bail};
 use crate::quirks::Quirks;
 use crate::{Device, DeviceInfo, MemoryTier, cl, inventory};
 
@@ -75,28 +77,19 @@ impl Platform {
     pub(crate) fn probe(
         handle: cl::Platform,
         ceiling: MemoryTier,
-        list: impl FnOnce(&[Device]) -> Vec<Device>,
+        list: impl FnOnce(&[Device]) -> Result<Vec<Device>>,
     ) -> Result<Self> {
         let name = handle.string(CL_PLATFORM_NAME)?;
         let vendor = handle.string(CL_PLATFORM_VENDOR)?;
         let version = handle.string(CL_PLATFORM_VERSION)?;
         let opencl_version = parse_opencl_version(&version);
-        let mut found = Vec::new();
-        // Older platforms lack calls that we cannot do without, such as `clRetainDevice`.
-        if opencl_version >= MIN_OPENCL_VERSION {
-            for device in handle
-                .devices()
-                .map_err(|error| error.during(crate::ErrorKind::Driver, &name))?
-            {
-                let info = DeviceInfo::read(&device, opencl_version)
-                    .map_err(|error| error.during(crate::ErrorKind::Driver, &name))?;
-                found.push((device, info));
-            }
-        }
+        let quirks = Quirks::of_platform(&name);
+        let found = read_devices(handle, opencl_version, &quirks)
+            .map_err(|error| error.during(ErrorKind::Driver, &name))?;
 
         let platform = Self(Box::leak(Box::new(Inner {
             handle,
-            quirks: Quirks::of_platform(&name),
+            quirks,
             name,
             vendor,
             version,
@@ -109,7 +102,8 @@ impl Platform {
             .0
             .roots
             .get_or_init(|| found.into_iter().map(wrap).collect());
-        platform.0.listed.get_or_init(|| list(roots));
+        let listed = list(roots)?;
+        platform.0.listed.get_or_init(|| listed);
         Ok(platform)
     }
 
@@ -219,6 +213,26 @@ impl Platform {
     }
 }
 
+fn read_devices(
+    platform: cl::Platform,
+    version: (u32, u32),
+    quirks: &Quirks,
+) -> Result<Vec<(cl::Device, DeviceInfo)>> {
+    if version < MIN_OPENCL_VERSION {
+        return Ok(Vec::new());
+    }
+    let mut devices = platform.devices()?;
+    let mut retries = if quirks.empty_while_starting { 25 } else { 0 };
+    while devices.is_empty() && retries > 0 {
+        thread::sleep(Duration::from_millis(10));
+        devices = platform.devices()?;
+        retries -= 1;
+    }
+    let describe = |device| DeviceInfo::read(&device, version).map(|info| (device, info));
+    devices.into_iter().map(describe).collect()
+}
+
+/// Older platforms lack calls that we cannot do without, such as `clRetainDevice`.
 pub(crate) const MIN_OPENCL_VERSION: (u32, u32) = (1, 2);
 
 /// The numbers in `OpenCL 3.0 anything`. A string of another shape counts as the oldest version

@@ -13,6 +13,9 @@ enum Driver {
 /// How one platform's driver departs from what the OpenCL specification lets us assume.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Quirks {
+    /// While one thread starts the driver, any other is told that there are no devices. We ask
+    /// again for a moment before believing that.
+    pub(crate) empty_while_starting: bool,
     /// Commands start without `clFlush`, so the launch path can skip that call.
     pub(crate) starts_unflushed: bool,
     /// On an out-of-order queue a marker waits for all earlier work even with a wait list, later
@@ -46,6 +49,7 @@ impl Quirks {
             _ => Other,
         };
         Self {
+            empty_while_starting: driver == Pocl,
             starts_unflushed: matches!(driver, Pocl | IntelCpu | Nvidia),
             unreliable_barriers: driver == Pocl,
             user_events_block: driver == Oclgrind,

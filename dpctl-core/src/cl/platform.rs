@@ -1,8 +1,8 @@
 //! Lists platforms and their devices.
 
 use opencl_sys::{
-    CL_DEVICE_NOT_FOUND, CL_DEVICE_TYPE_ALL, CL_DEVICE_TYPE_CUSTOM, CL_PLATFORM_NOT_FOUND_KHR,
-    cl_device_type, cl_platform_info,
+    CL_DEVICE_NOT_FOUND, CL_DEVICE_TYPE_ALL, CL_DEVICE_TYPE_CUSTOM, CL_INVALID_DEVICE_TYPE,
+    CL_PLATFORM_NOT_FOUND_KHR, cl_device_type, cl_platform_info,
 };
 
 use super::{Device, Platform, call, info};
@@ -31,10 +31,7 @@ impl Platform {
     pub(crate) fn devices(self) -> Result<Vec<Device>> {
         let mut devices = self.devices_of_type(CL_DEVICE_TYPE_ALL)?;
         // The specification leaves custom devices out of "all", though some drivers do not.
-        for custom in self
-            .devices_of_type(CL_DEVICE_TYPE_CUSTOM)
-            .unwrap_or_default()
-        {
+        for custom in self.devices_of_type(CL_DEVICE_TYPE_CUSTOM)? {
             if !devices.contains(&custom) {
                 devices.push(custom);
             }
@@ -48,7 +45,14 @@ impl Platform {
             call!(clGetDeviceIDs(self.0, kind, len, ids, count))
         });
         match found {
-            Err(error) if error.opencl_code() == Some(CL_DEVICE_NOT_FOUND) => Ok(Vec::new()),
+            Err(error)
+                if matches!(
+                    error.opencl_code(),
+                    Some(CL_DEVICE_NOT_FOUND | CL_INVALID_DEVICE_TYPE)
+                ) =>
+            {
+                Ok(Vec::new())
+            }
             // SAFETY: the driver just listed these devices.
             found => found?
                 .into_iter()

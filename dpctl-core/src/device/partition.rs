@@ -175,10 +175,15 @@ impl Device {
             .handle()
             .partition(scheme.to_opencl(), values)
             .map_err(|error| {
-                error.during(
-                    ErrorKind::Driver,
-                    format_args!("cannot partition {self} {scheme}"),
-                )
+                let kind = match error.opencl_code() {
+                    Some(
+                        CL_INVALID_VALUE
+                        | CL_DEVICE_PARTITION_FAILED
+                        | CL_INVALID_DEVICE_PARTITION_COUNT,
+                    ) => ErrorKind::Unsupported,
+                    _ => ErrorKind::Driver,
+                };
+                error.during(kind, format_args!("cannot partition {self} {scheme}"))
             })?;
         parts
             .into_iter()

@@ -119,3 +119,80 @@ impl fmt::Display for Filter {
         f.write_str(&terms.collect::<Vec<_>>().join(","))
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+    use crate::ErrorKind;
+    use crate::selector::seeded;
+
+    #[test]
+    fn tokens_come_in_any_order_and_empty_ones_are_dropped() {
+        for (text, canonical) in [
+            ("1:cpu:opencl", "opencl:cpu:1"),
+            ("opencl::01", "opencl:1"),
+            ("::1", "1"),
+            ("cpu:,,gpu,", "cpu,gpu"),
+            ("cuda:accelerator:2147483647", "cuda:accelerator:2147483647"),
+            (":", ":"),
+            (",", ""),
+            ("", ""),
+        ] {
+            assert_eq!(Filter::parse(text).unwrap().to_string(), canonical);
+        }
+    }
+
+    #[test]
+    fn anything_else_is_refused() {
+        let too_long = "cpu,".repeat(MAX_SELECTOR_BYTES);
+        for text in [
+            "CPU",
+            " cpu",
+            "+1",
+            "-1",
+            "*",
+            "cpu;gpu",
+            "0.1",
+            "all",
+            "host",
+            "acc",
+            "fpga",
+            "custom",
+            "native_cpu",
+            "cpu:gpu",
+            "0:1",
+            "opencl:cuda",
+            "opencl:cpu:0:0",
+            "cpu,bad",
+            "2147483648",
+            &too_long,
+        ] {
+            let error = Filter::parse(text).unwrap_err();
+            assert_eq!(error.kind(), ErrorKind::InvalidSelector, "{text}");
+        }
+    }
+
+    proptest! {
+        #![proptest_config(seeded())]
+
+        #[test]
+        fn whatever_parses_prints_back_to_itself(text in r"(opencl|hip|cpu|gpu|:|:|,|[0-9]|\PC){0,8}") {
+            if let Ok(filter) = Filter::parse(&text) {
+                prop_assert_eq!(Filter::parse(&filter.to_string()).unwrap(), filter);
+            }
+        }
+
+        #[test]
+        fn the_order_of_tokens_does_not_matter(
+            (index, tokens) in (0..i32::MAX).prop_flat_map(|index| {
+                let tokens = vec!["opencl".to_owned(), "gpu".to_owned(), index.to_string(), String::new()];
+                (Just(index), Just(tokens).prop_shuffle())
+            })
+        ) {
+            let filter = Filter::parse(&tokens.join(":")).unwrap();
+            prop_assert_eq!(filter.to_string(), format!("opencl:gpu:{index}"));
+        }
+    }
+}

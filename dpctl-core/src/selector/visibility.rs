@@ -3,7 +3,7 @@
 use std::sync::LazyLock;
 
 use super::{MAX_SELECTOR_BYTES, parse_index};
-use crate::error::{Result, bail};
+use crate::error::{ErrorKind, Result, bail};
 use crate::{AffinityDomain, Device, DeviceType};
 
 pub(crate) const VARIABLE: &str = "ONEAPI_DEVICE_SELECTOR";
@@ -82,15 +82,15 @@ impl Visibility {
     }
 
     /// What to list for one platform's `roots`, the first of which has `first_index` overall.
-    pub(crate) fn apply(&self, roots: &[Device], first_index: usize) -> Vec<Device> {
+    pub(crate) fn apply(&self, roots: &[Device], first_index: usize) -> Result<Vec<Device>> {
         let mut listed = Vec::new();
         for (index, root) in (first_index..).zip(roots) {
-            self.visit(root, &[index], &mut listed);
+            self.visit(root, &[index], &mut listed)?;
         }
-        listed
+        Ok(listed)
     }
 
-    fn visit(&self, device: &Device, path: &[usize], listed: &mut Vec<Device>) {
+    fn visit(&self, device: &Device, path: &[usize], listed: &mut Vec<Device>) -> Result<()> {
         let kind = device.device_type();
         if self.shows(kind, path) {
             listed.push(device.clone());
@@ -100,12 +100,16 @@ impl Visibility {
             .iter()
             .any(|rule| rule.path.len() > path.len() && rule.follows(kind, path))
         {
-            // A device that cannot be split has no sub-devices to show.
-            let parts = device.partition_by_affinity(AffinityDomain::NextPartitionable);
-            for (index, part) in parts.iter().flatten().enumerate() {
-                self.visit(part, &[path, &[index]].concat(), listed);
+            let parts = match device.partition_by_affinity(AffinityDomain::NextPartitionable) {
+                // A device that cannot be split has no sub-devices to show.
+                Err(error) if error.kind() == ErrorKind::Unsupported => Vec::new(),
+                parts => parts?,
+            };
+            for (index, part) in parts.iter().enumerate() {
+                self.visit(part, &[path, &[index]].concat(), listed)?;
             }
         }
+        Ok(())
     }
 
     fn shows(&self, kind: DeviceType, path: &[usize]) -> bool {
@@ -167,5 +171,92 @@ fn parse_term(term: &str) -> Result<Vec<Rule>, String> {
         "opencl" | "*" => Ok(rules),
         "level_zero" | "cuda" | "hip" | "native_cpu" => Ok(Vec::new()),
         _ => Err(format!("{backend:?} is not a backend")),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+    use crate::DeviceType::{Cpu, Gpu};
+    use crate::selector::seeded;
+
+    /// Which devices of a machine with a CPU, a GPU and another CPU `text` shows.
+    fn shown(text: &str) -> Vec<usize> {
+        let visibility = Visibility::parse(text).unwrap();
+        let kinds = [Cpu, Gpu, Cpu];
+        (0..3)
+            .filter(|&index| visibility.shows(kinds[index], &[index]))
+            .collect()
+    }
+
+    #[test]
+    fn terms_unite_and_subtract() {
+        for (text, expected) in [
+            ("*:*", &[0, 1, 2][..]),
+            ("OpenCL:CPU;", &[0, 2]),
+            ("opencl:2,0;*:0", &[0, 2]),
+            ("opencl:gpu;level_zero:*", &[1]),
+            ("!opencl:1", &[0, 2]),
+            ("!cuda:*", &[0, 1, 2]),
+            ("*:cpu;!*:0", &[2]),
+            ("cuda:*;!opencl:0", &[]),
+            ("opencl:7", &[]),
+            ("opencl:0.*", &[]),
+            ("opencl:*;!opencl:0.1.*", &[0, 1, 2]),
+        ] {
+            assert_eq!(shown(text), expected, "{text}");
+        }
+    }
+
+    #[test]
+    fn malformed_values_are_refused() {
+        let too_long = "*:*;".repeat(MAX_SELECTOR_BYTES);
+        for text in [
+            "",
+            ";",
+            "cpu",
+            "opencl",
+            "*",
+            "opencl:",
+            "opencl:cpu:0",
+            "opencl:cpu.0",
+            "opencl:fpga",
+            "opencl:acc",
+            "opencl:accelerator",
+            "metal:*",
+            "opencl: cpu",
+            "opencl:0.0.0.0",
+            "opencl:-1",
+            "!opencl:0;opencl:1",
+            "*:*;;",
+            &too_long,
+        ] {
+            let error = Visibility::parse(text).unwrap_err();
+            assert_eq!(error.kind(), ErrorKind::InvalidSelector, "{text}");
+            assert!(error.to_string().contains(VARIABLE));
+        }
+    }
+
+    proptest! {
+        #![proptest_config(seeded())]
+
+        #[test]
+        fn any_text_parses_alike_in_either_case(text in r"(opencl|cuda|cpu|gpu|[*:;,.! 0-9]|\PC){0,12}") {
+            let upper = Visibility::parse(&text.to_ascii_uppercase());
+            prop_assert_eq!(Visibility::parse(&text).ok(), upper.ok());
+        }
+
+        #[test]
+        fn numbers_select_as_sets_do(
+            plus in prop::collection::vec(0..5usize, 1..4),
+            minus in prop::collection::vec(0..5usize, 0..4),
+        ) {
+            let terms = plus.iter().map(|n| format!("opencl:{n};"));
+            let text: String = terms.chain(minus.iter().map(|n| format!("!*:{n};"))).collect();
+            let expected: Vec<_> = (0..3).filter(|n| plus.contains(n) && !minus.contains(n)).collect();
+            prop_assert_eq!(shown(&text), expected);
+        }
     }
 }
