@@ -22,6 +22,17 @@ pub enum ScalarType {
 }
 
 impl ScalarType {
+    /// Every type, in the order of declaration. Cache files store places in this list.
+    pub(crate) const ALL: [Self; 11] = {
+        use ScalarType::{F16, F32, F64, I8, I16, I32, I64, U8, U16, U32, U64};
+        [I8, U8, I16, U16, I32, U32, I64, U64, F16, F32, F64]
+    };
+
+    /// The size of a vector of this type. Three lanes take the room of four.
+    pub(crate) fn vector_size(self, lanes: usize) -> usize {
+        self.size() * lanes.next_power_of_two()
+    }
+
     /// The size in bytes.
     pub fn size(self) -> usize {
         match self {

@@ -19,17 +19,29 @@
 //! ordinary host memory alive for them, is the caller's job. So is what a kernel does.
 
 mod arg;
+mod bundle;
+mod cache;
 mod cl;
+mod context;
 mod device;
 mod diagnosis;
 mod error;
+#[doc(hidden)]
+pub mod fuzz;
 mod inventory;
+mod kernel;
+mod launch;
 mod platform;
 mod quirks;
 mod range;
 mod selector;
+mod spirv;
+mod wrapped;
 
+pub use self::spirv::is_spirv;
 pub use arg::{Arg, ScalarType};
+pub use bundle::{KernelBundle, Specialization};
+pub use context::Context;
 pub use device::{
     AffinityDomain, Aspect, AtomicCapabilities, Device, DeviceInfo, DeviceType, FpConfig,
     GlobalMemCacheType, LocalMemType, MemoryOrders, MemoryScopes, MemoryTier, PartitionScheme,
@@ -37,6 +49,7 @@ pub use device::{
 };
 pub use diagnosis::{Diagnosis, DriverEntry};
 pub use error::{Error, ErrorKind, Result};
+pub use kernel::{Kernel, KernelInfo, Parameter, ParameterKind};
 /// OpenCL's types and constants, for the calls that take or return native handles.
 pub use opencl_sys as sys;
 pub use platform::{Platform, PlatformVendor};

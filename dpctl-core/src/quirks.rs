@@ -34,6 +34,15 @@ pub(crate) struct Quirks {
     pub(crate) prefers_wide_fills: bool,
     /// Copies to and from pageable host memory run at a tenth of the speed of pinned memory.
     pub(crate) slow_pageable_copies: bool,
+    /// A program's devices are the roots of the context's sub-devices, so we build for the root.
+    pub(crate) builds_for_root_devices: bool,
+    /// Fetching a program's binary compiles every kernel once more, at about 100 ms each. We put
+    /// that off until a program is built a second time.
+    pub(crate) slow_binaries: bool,
+    /// A program's global variables are reported as 0 bytes even when it has some.
+    pub(crate) hides_global_variables: bool,
+    /// `CL_KERNEL_WORK_GROUP_SIZE` can be lower than what runs, so we leave that check to the driver.
+    pub(crate) understates_group_size: bool,
 }
 
 impl Quirks {
@@ -57,6 +66,10 @@ impl Quirks {
             cpu_memory_is_plain: matches!(driver, Pocl | IntelCpu),
             prefers_wide_fills: driver == Nvidia,
             slow_pageable_copies: driver == Nvidia,
+            builds_for_root_devices: driver == Pocl,
+            slow_binaries: driver == Pocl,
+            hides_global_variables: driver == Pocl,
+            understates_group_size: driver == Nvidia,
         }
     }
 }

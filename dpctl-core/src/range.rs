@@ -37,6 +37,12 @@ impl Extents {
         Ok(Self { xyz, dims, order })
     }
 
+    /// The first `dims` of `xyz`, to be printed in the same order as `self`.
+    pub(crate) fn with_opencl(&self, mut xyz: [usize; 3], dims: usize) -> Self {
+        xyz[dims..].fill(1);
+        Self { xyz, dims, ..*self }
+    }
+
     /// The extents in OpenCL's order.
     #[inline]
     pub fn as_opencl(&self) -> &[usize] {

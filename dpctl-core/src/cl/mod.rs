@@ -5,14 +5,18 @@
 //! a platform is new enough for a call; callers do, since a loader may hang or crash otherwise.
 
 mod api;
+mod context;
 mod device;
 mod handle;
 mod info;
+mod kernel;
 mod loader;
 mod platform;
+mod program;
 mod status;
 
 use api::{call, create};
 pub(crate) use handle::{Context, Device, Event, Kernel, Mem, Platform, Program, Queue};
+pub(crate) use kernel::ArgInfo;
 pub(crate) use loader::{api, check_not_forked, is_forked, library_name, why_unloadable};
 pub(crate) use status::Status;

@@ -1,0 +1,206 @@
+//! The inputs of a build, checked and ready for a driver.
+
+use std::ffi::CString;
+
+use super::program::{self, Program, Target, opencl_version};
+use super::{Specialization, source};
+use crate::cache::{self, Entry};
+use crate::error::{Error, ErrorKind, Result, bail, error};
+use crate::spirv::Module;
+use crate::{Context, Device, cl};
+
+pub(super) enum Code<'a> {
+    Source(CString),
+    Spirv(Module, &'a [Specialization<'a>]),
+}
+
+impl<'a> Code<'a> {
+    pub(super) fn source(source: &[u8], device: &Device) -> Result<Self> {
+        if !device.info().compiler_available {
+            bail!(Unsupported, "{device} has no OpenCL C compiler");
+        }
+        source::normalize(source).map(Self::Source)
+    }
+
+    pub(super) fn spirv(
+        bytes: &[u8],
+        specializations: &'a [Specialization<'a>],
+        device: &Device,
+    ) -> Result<Self> {
+        let module = Module::parse(bytes)?;
+        for specialization in specializations {
+            check_specialization(&module, specialization)?;
+        }
+        let (info, (major, minor)) = (device.info(), module.version());
+        match info.spirv_versions.iter().max() {
+            None => bail!(
+                Unsupported,
+                "the driver of {device} does not take SPIR-V: build from OpenCL C instead"
+            ),
+            Some(&newest) if newest < (major.into(), minor.into()) => bail!(
+                Unsupported,
+                "the module is SPIR-V {major}.{minor}, but {device} takes at most {}.{}",
+                newest.0,
+                newest.1
+            ),
+            Some(_) => {}
+        }
+        if module.address_bits != info.address_bits {
+            bail!(
+                Build,
+                "the SPIR-V module has {}-bit pointers, but {device} has {}-bit pointers",
+                module.address_bits,
+                info.address_bits
+            );
+        }
+        if !specializations.is_empty() && opencl_version(device) < (2, 2) {
+            bail!(
+                Unsupported,
+                "specialization constants need OpenCL 2.2, which {device} lacks"
+            );
+        }
+        Ok(Self::Spirv(module, specializations))
+    }
+}
+
+fn check_specialization(
+    module: &Module,
+    &Specialization { id, value }: &Specialization<'_>,
+) -> Result<()> {
+    match module.constants.get(&id) {
+        None => bail!(
+            InvalidArgument,
+            "the SPIR-V module has no specialization constant {id}: its ids are {:?}",
+            module.constants.keys()
+        ),
+        Some(&Some(size)) if size != value.len() => bail!(
+            InvalidArgument,
+            "specialization constant {id} takes {size} bytes, but was given {}",
+            value.len()
+        ),
+        Some(_) => Ok(()),
+    }
+}
+
+/// What to build, how, and for which device.
+pub(super) struct Recipe<'a> {
+    pub(super) context: &'a Context,
+    pub(super) device: &'a Device,
+    pub(super) code: Code<'a>,
+    pub(super) options: &'a str,
+}
+
+impl Recipe<'_> {
+    /// Whether the same recipe always gives the same program.
+    pub(super) fn is_pure(&self) -> bool {
+        match &self.code {
+            Code::Source(text) => cache::is_pure(text.as_bytes(), self.options),
+            Code::Spirv(..) => cache::is_pure(b"", self.options),
+        }
+    }
+
+    /// Whether `program` may have variables of its own, which two bundles must not share.
+    pub(super) fn may_hold_state(&self, program: &Program) -> bool {
+        if let Code::Spirv(module, _) = &self.code {
+            return module.has_global_variables;
+        }
+        self.is_opencl_c_2()
+            && (self.device.platform().quirks().hides_global_variables
+                || opencl_version(self.device) < (2, 0)
+                || !matches!(
+                    program.handle.global_variable_bytes(self.device.handle()),
+                    Ok(0)
+                ))
+    }
+
+    /// Runs the driver's compiler.
+    pub(super) fn compile(&self) -> Result<Program> {
+        let handle = match &self.code {
+            Code::Source(text) => cl::Program::with_source(self.context.handle(), text)?,
+            Code::Spirv(module, specializations) => {
+                let handle = cl::Program::with_spirv(self.context.handle(), module)
+                    .map_err(|error| self.failure(error))?;
+                for constant in *specializations {
+                    handle.specialize(constant.id, constant.value)?;
+                }
+                handle
+            }
+        };
+        let built = handle.build(self.device.handle(), &self.driver_options()?);
+        let log = handle.build_log(self.device.handle());
+        if let Err(error) = built {
+            return Err(self.failure(error).with_build_log(log.unwrap_or_default()));
+        }
+        let kernels = match &self.code {
+            Code::Source(_) => program::query_kernels(&handle)?,
+            Code::Spirv(module, _) => module.kernels.clone(),
+        };
+        Ok(Program::new(handle, self.target()?, kernels, log?))
+    }
+
+    /// Loads what an earlier [`Self::compile`] made.
+    ///
+    /// # Safety
+    ///
+    /// `entry` is intact, and was stored for this recipe on the same driver and device.
+    pub(super) unsafe fn load(&self, entry: Entry) -> Result<Program> {
+        let (context, device) = (self.context.handle(), self.device.handle());
+        // SAFETY: the caller's promise.
+        let handle = unsafe { cl::Program::with_binary(context, device, &entry.binary) }?;
+        handle.build(device, &self.driver_options()?)?;
+        Ok(Program::new(
+            handle,
+            self.target()?,
+            entry.kernels,
+            entry.log,
+        ))
+    }
+
+    fn failure(&self, error: Error) -> Error {
+        use opencl_sys::{CL_INVALID_BUILD_OPTIONS, CL_OUT_OF_HOST_MEMORY, CL_OUT_OF_RESOURCES};
+
+        let what = match self.code {
+            Code::Source(_) => "the source",
+            Code::Spirv(..) => "the SPIR-V module",
+        };
+        let (device, options) = (self.device, self.options);
+        let (kind, doing) = match error.opencl_code() {
+            Some(CL_INVALID_BUILD_OPTIONS) => (
+                ErrorKind::Build,
+                format!("{device} refuses the build options `{options}`"),
+            ),
+            Some(CL_OUT_OF_HOST_MEMORY | CL_OUT_OF_RESOURCES) => (
+                ErrorKind::Driver,
+                format!("cannot build {what} for {device}"),
+            ),
+            _ => (
+                ErrorKind::Build,
+                format!("{what} does not build for {device}"),
+            ),
+        };
+        error.during(kind, doing)
+    }
+
+    fn driver_options(&self) -> Result<CString> {
+        // Ours comes first, where an unfinished option of the caller's cannot swallow it.
+        let options = match self.code {
+            Code::Source(_) => format!("-cl-kernel-arg-info {}", self.options),
+            Code::Spirv(..) => self.options.to_owned(),
+        };
+        // Drivers split options at spaces only.
+        CString::new(options.replace(['\t', '\r', '\n'], " ").trim())
+            .map_err(|_| error!(InvalidArgument, "the build options hold a NUL byte"))
+    }
+
+    fn target(&self) -> Result<Target> {
+        let is_old_source = matches!(self.code, Code::Source(_)) && !self.is_opencl_c_2();
+        let asks_for_uniform = self.options.contains("-cl-uniform-work-group-size");
+        Target::new(self.device.clone(), is_old_source || asks_for_uniform)
+    }
+
+    /// Whether the options choose OpenCL C 2.0 or later. Without one, a driver takes 1.2.
+    fn is_opencl_c_2(&self) -> bool {
+        let mut versions = self.options.split("-cl-std=").skip(1);
+        versions.any(|version| !version.to_ascii_uppercase().starts_with("CL1"))
+    }
+}

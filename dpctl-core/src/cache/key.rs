@@ -1,0 +1,86 @@
+//! The hashes that name programs.
+
+use std::env;
+use std::fs::File;
+use std::io::{BufRead, BufReader};
+use std::sync::LazyLock;
+
+use super::is_pure;
+use crate::{Device, DeviceType};
+
+pub(crate) type Key = blake3::Hash;
+
+/// The starts of the environment variables through which drivers change what they compile.
+const DRIVER_VARIABLES: [&str; 10] = [
+    "POCL_",
+    "CL_CONFIG_",
+    "VOLCANO_",
+    "IGC_",
+    "NEO",
+    "AMD_OCL_",
+    "GPU_",
+    "RUSTICL_",
+    "CLOVER_",
+    "OCLGRIND_",
+];
+
+/// Hashes a list of fields, so that no two lists give the same key.
+#[derive(Default)]
+pub(crate) struct KeyBuilder(blake3::Hasher);
+
+impl KeyBuilder {
+    pub(crate) fn field(&mut self, field: impl AsRef<[u8]>) -> &mut Self {
+        let field = field.as_ref();
+        self.0
+            .update(&(field.len() as u64).to_le_bytes())
+            .update(field);
+        self
+    }
+
+    pub(crate) fn finish(&self) -> Key {
+        self.0.finalize()
+    }
+}
+
+/// Extends the key of a program's inputs with all that can differ between processes and machines.
+/// `None` if the environment gives the compiler options that may bring in more.
+pub(crate) fn disk_key(inputs: &Key, device: &Device) -> Option<Key> {
+    let (info, platform) = (device.info(), device.platform());
+    let mut key = KeyBuilder::default();
+    key.field(inputs.as_bytes())
+        .field(env!("CARGO_PKG_VERSION"))
+        .field(platform.name())
+        .field(platform.version())
+        .field(&info.name)
+        .field(&info.vendor)
+        .field(&info.version)
+        .field(&info.driver_version)
+        .field(info.extensions.join(" "))
+        .field(info.address_bits.to_le_bytes())
+        .field(info.max_compute_units.to_le_bytes());
+    if info.device_type == DeviceType::Cpu {
+        key.field(&*CPU_FEATURES);
+    }
+    let mut variables: Vec<_> = env::vars_os().collect();
+    variables.sort_unstable();
+    for (name, value) in &variables {
+        let name = name.to_string_lossy();
+        if DRIVER_VARIABLES.iter().any(|start| name.starts_with(start)) {
+            let holds_options = name.contains("OPTIONS") || name.contains("FLAGS");
+            if holds_options && !is_pure(b"", &value.to_string_lossy()) {
+                return None;
+            }
+            key.field(&*name).field(value.as_encoded_bytes());
+        }
+    }
+    Some(key.finish())
+}
+
+/// Virtual machines give different processors one name, and may share a home folder.
+static CPU_FEATURES: LazyLock<String> = LazyLock::new(|| {
+    let features = File::open("/proc/cpuinfo").ok().and_then(|file| {
+        let mut lines = BufReader::new(file).lines().map_while(Result::ok);
+        lines.find(|line| line.starts_with("flags") || line.starts_with("Features"))
+    });
+    features.unwrap_or_default()
+});

@@ -1,0 +1,29 @@
+//! The private parsers, for fuzz targets. Each says whether it accepts its input, and never panics.
+
+use crate::cache::{self, Entry};
+use crate::spirv::Module;
+
+/// Reads a SPIR-V module.
+pub fn spirv(bytes: &[u8]) -> bool {
+    Module::parse(bytes).is_ok()
+}
+
+/// Reads a cache file, and also a bare body, since no fuzzer gets past the file's checksum.
+pub fn cache_file(bytes: &[u8]) -> bool {
+    Entry::decode(bytes, &blake3::hash(b"")).is_some() | Entry::decode_body(bytes).is_some()
+}
+
+/// Decodes OpenCL C, and scans it for what would keep it out of the cache.
+pub fn source(bytes: &[u8]) -> bool {
+    crate::bundle::normalize(bytes).is_ok_and(|text| cache::is_pure(text.as_bytes(), ""))
+}
+
+/// Makes a property test try the same cases on every run.
+#[cfg(test)]
+pub(crate) fn seeded() -> proptest::test_runner::Config {
+    proptest::test_runner::Config {
+        rng_seed: proptest::test_runner::RngSeed::Fixed(1),
+        failure_persistence: None,
+        ..Default::default()
+    }
+}

@@ -1,0 +1,155 @@
+//! The types that a module declares, as far as kernel parameters and constants need them.
+
+use std::collections::{HashMap, HashSet};
+
+use ::spirv::{Op, StorageClass};
+
+use super::words::Instruction;
+use crate::arg::ScalarType;
+use crate::error::Result;
+use crate::kernel::{Parameter, ParameterKind};
+
+#[derive(Clone, Copy)]
+enum Type {
+    Bool,
+    /// Integers have no sign in a kernel module, and are all taken as signed.
+    Scalar(ScalarType),
+    Vector(ScalarType, u32),
+    /// A struct or an array.
+    Aggregate(Option<Layout>),
+    Pointer(Option<StorageClass>, u32),
+    Image,
+    Sampler,
+}
+
+#[derive(Clone, Copy)]
+struct Layout {
+    size: usize,
+    align: usize,
+}
+
+/// The types seen so far, by id. A type is only ever built from earlier ones, so nothing recurses.
+#[derive(Default)]
+pub(super) struct Types {
+    types: HashMap<u32, Type>,
+    integers: HashMap<u32, usize>,
+    /// The structs decorated as having no padding.
+    pub(super) packed: HashSet<u32>,
+}
+
+impl Types {
+    /// Records `instruction` if it declares a type or an array length.
+    pub(super) fn declare(&mut self, instruction: &Instruction<'_>) -> Result<()> {
+        use ScalarType::{F16, F32, F64, I8, I16, I32, I64};
+
+        let declared = match (instruction.op, instruction.operands) {
+            (Some(Op::TypeBool), _) => Type::Bool,
+            (Some(Op::TypeInt), [_, 8, _]) => Type::Scalar(I8),
+            (Some(Op::TypeInt), [_, 16, _]) => Type::Scalar(I16),
+            (Some(Op::TypeInt), [_, 32, _]) => Type::Scalar(I32),
+            (Some(Op::TypeInt), [_, 64, _]) => Type::Scalar(I64),
+            (Some(Op::TypeFloat), [_, 16]) => Type::Scalar(F16),
+            (Some(Op::TypeFloat), [_, 32]) => Type::Scalar(F32),
+            (Some(Op::TypeFloat), [_, 64]) => Type::Scalar(F64),
+            (Some(Op::TypeVector), &[_, element, lanes @ 2..=16]) => match self.get(element) {
+                Some(Type::Scalar(element)) => Type::Vector(element, lanes),
+                _ => return Ok(()),
+            },
+            (Some(Op::TypeArray), &[_, element, length]) => {
+                Type::Aggregate(self.array_layout(element, length))
+            }
+            (Some(Op::TypeStruct), [id, members @ ..]) => {
+                Type::Aggregate(self.struct_layout(members, self.packed.contains(id)))
+            }
+            (Some(Op::TypePointer), &[_, class, pointee]) => {
+                Type::Pointer(StorageClass::from_u32(class), pointee)
+            }
+            (Some(Op::TypeImage | Op::TypePipe), _) => Type::Image,
+            (Some(Op::TypeSampler), _) => Type::Sampler,
+            (Some(Op::Constant), &[_, id, value] | &[_, id, value, 0]) => {
+                self.integers.insert(id, value as usize);
+                return Ok(());
+            }
+            _ => return Ok(()),
+        };
+        self.types.insert(instruction.operand(0)?, declared);
+        Ok(())
+    }
+
+    /// The bytes that a specialization constant of type `id` takes.
+    pub(super) fn constant_size(&self, id: u32) -> Option<usize> {
+        match self.get(id)? {
+            Type::Bool => Some(1),
+            Type::Scalar(scalar) => Some(scalar.size()),
+            _ => None,
+        }
+    }
+
+    /// Describes a kernel parameter of type `id`.
+    pub(super) fn parameter(&self, id: u32, name: Option<String>) -> Parameter {
+        use StorageClass::{CrossWorkgroup, Function, UniformConstant, Workgroup};
+
+        let pointer_to = |pointee| self.name(pointee).map(|name| name + "*");
+        let by_value = |id| ParameterKind::Value {
+            size: self.layout(id).map(|layout| layout.size),
+        };
+        let (kind, type_name) = match self.get(id) {
+            Some(Type::Scalar(scalar)) => (ParameterKind::Scalar(scalar), self.name(id)),
+            Some(Type::Vector(..) | Type::Aggregate(_)) => (by_value(id), self.name(id)),
+            // A struct travels as a pointer to the callee's own copy.
+            Some(Type::Pointer(Some(Function), pointee)) => (by_value(pointee), self.name(pointee)),
+            Some(Type::Pointer(Some(Workgroup), pointee)) => {
+                (ParameterKind::Local, pointer_to(pointee))
+            }
+            Some(Type::Pointer(Some(CrossWorkgroup | UniformConstant), pointee)) => {
+                (ParameterKind::Pointer, pointer_to(pointee))
+            }
+            Some(Type::Image) => (ParameterKind::Image, None),
+            Some(Type::Sampler) => (ParameterKind::Handle, None),
+            _ => (ParameterKind::Unknown, None),
+        };
+        Parameter::new(kind, name, type_name)
+    }
+
+    fn get(&self, id: u32) -> Option<Type> {
+        self.types.get(&id).copied()
+    }
+
+    fn name(&self, id: u32) -> Option<String> {
+        match self.get(id)? {
+            Type::Scalar(scalar) => Some(scalar.name().to_owned()),
+            Type::Vector(element, lanes) => Some(format!("{}{lanes}", element.name())),
+            _ => None,
+        }
+    }
+
+    fn layout(&self, id: u32) -> Option<Layout> {
+        let size = match self.get(id)? {
+            Type::Scalar(scalar) => scalar.size(),
+            Type::Vector(element, lanes) => element.vector_size(lanes as usize),
+            Type::Pointer(..) => size_of::<usize>(),
+            Type::Aggregate(layout) => return layout,
+            Type::Bool | Type::Image | Type::Sampler => return None,
+        };
+        Some(Layout { size, align: size })
+    }
+
+    fn array_layout(&self, element: u32, length: u32) -> Option<Layout> {
+        let Layout { size, align } = self.layout(element)?;
+        let size = size.checked_mul(*self.integers.get(&length)?)?;
+        Some(Layout { size, align })
+    }
+
+    fn struct_layout(&self, members: &[u32], packed: bool) -> Option<Layout> {
+        let (mut size, mut align) = (0usize, 1);
+        for &member in members {
+            let member = self.layout(member)?;
+            let member_align = if packed { 1 } else { member.align };
+            size = size.checked_next_multiple_of(member_align)?;
+            size = size.checked_add(member.size)?;
+            align = align.max(member_align);
+        }
+        let size = size.checked_next_multiple_of(align)?;
+        Some(Layout { size, align })
+    }
+}
