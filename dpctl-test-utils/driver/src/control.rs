@@ -1,0 +1,71 @@
+//! The functions through which a test, in any language, reads counters and arms faults.
+//!
+//! `dpctl_test_utils::test_driver` wraps them and documents their effects. They are not counted as
+//! calls, and they start no driver.
+
+use std::ffi::{CStr, c_char, c_int};
+use std::num::NonZeroU64;
+use std::ptr::null;
+
+use crate::faults::{self, Plan, Target};
+use crate::function::Function;
+use crate::{counters, ledger};
+
+/// Reads a counter or, given a function's name, its number of calls. `INT64_MIN` if it is neither.
+///
+/// # Safety
+///
+/// `name` must be a C string.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn dpctl_test_driver_counter(name: *const c_char) -> i64 {
+    // SAFETY: the caller passes a C string.
+    counters::read(&unsafe { CStr::from_ptr(name) }.to_string_lossy()).unwrap_or(i64::MIN)
+}
+
+/// Fails the `nth` call from now, of `function` or, if that is null, of any. Returns 0, or -1 if
+/// `nth` is 0 or the function is unknown or cannot report a failure.
+///
+/// # Safety
+///
+/// `function` must be null or a C string.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn dpctl_test_driver_fail_call(function: *const c_char, nth: u64) -> c_int {
+    if function.is_null() {
+        return arm(Some(Target::AnyCall), nth);
+    }
+    // SAFETY: the caller passes a C string.
+    let name = unsafe { CStr::from_ptr(function) }.to_string_lossy();
+    arm(Function::named(&name).and_then(Target::call_of), nth)
+}
+
+/// Fails the `nth` command from now after its submission. Returns 0, or -1 if `nth` is 0.
+#[unsafe(no_mangle)]
+pub extern "C" fn dpctl_test_driver_fail_command(nth: u64) -> c_int {
+    arm(Some(Target::Command), nth)
+}
+
+fn arm(target: Option<Target>, nth: u64) -> c_int {
+    let Some((target, nth)) = target.zip(NonZeroU64::new(nth)) else {
+        return -1;
+    };
+    faults::arm(Plan::new(target, nth));
+    0
+}
+
+/// The name of the function that the last armed fault hit, or null if it has not fired.
+#[unsafe(no_mangle)]
+pub extern "C" fn dpctl_test_driver_fired() -> *const c_char {
+    faults::fired().map_or(null(), |function| function.name().as_ptr())
+}
+
+/// Withdraws a fault that has not fired.
+#[unsafe(no_mangle)]
+pub extern "C" fn dpctl_test_driver_disarm() {
+    faults::disarm();
+}
+
+/// Limits the bytes of live SVM and USM allocations. `UINT64_MAX` lifts the limit.
+#[unsafe(no_mangle)]
+pub extern "C" fn dpctl_test_driver_set_budget(bytes: u64) {
+    ledger::set_budget(bytes);
+}

@@ -1,0 +1,130 @@
+//! Map and unmap: which ranges are mapped, and what each call moves.
+
+use std::collections::BTreeMap;
+
+use dpctl_test_opencl::query::check;
+use dpctl_test_opencl::*;
+use parking_lot::Mutex;
+
+use super::memory::{Allocation, Direction, MEMORY};
+use super::transfer::{Command, Transfer};
+use crate::counters::Counter;
+use crate::layer::LOADER;
+
+struct Mapping {
+    start: usize,
+    /// The bytes that its unmap moves.
+    written: usize,
+}
+
+/// By the allocation's id, as of the commands enqueued so far.
+static MAPPINGS: Mutex<BTreeMap<u64, Vec<Mapping>>> = Mutex::new(BTreeMap::new());
+
+pub(super) fn forget(allocation: &Allocation) {
+    MAPPINGS.lock().remove(&allocation.id);
+}
+
+fn remember(allocation: &Allocation, mapping: Mapping) {
+    MAPPINGS
+        .lock()
+        .entry(allocation.id)
+        .or_default()
+        .push(mapping);
+}
+
+fn take(allocation: &Allocation, start: usize) -> Option<Mapping> {
+    let mut all = MAPPINGS.lock();
+    let mappings = all.get_mut(&allocation.id)?;
+    Some(
+        mappings.remove(
+            mappings
+                .iter()
+                .rposition(|mapping| mapping.start == start)?,
+        ),
+    )
+}
+
+/// `clEnqueueSVMMap`, with its contract.
+pub(super) unsafe fn map(
+    command: &Command,
+    flags: cl_map_flags,
+    start: usize,
+    size: usize,
+) -> Result<(), cl_int> {
+    let allocation = MEMORY.read().find(start).ok_or(CL_INVALID_VALUE)?;
+    let invalidate = flags == CL_MAP_WRITE_INVALIDATE_REGION;
+    if size == 0
+        || !allocation.holds(start, size)
+        || !invalidate && flags & !(CL_MAP_READ | CL_MAP_WRITE) != 0
+    {
+        return Err(CL_INVALID_VALUE);
+    }
+    let length = if invalidate { 0 } else { size };
+    let &Command {
+        queue,
+        blocking,
+        num_waits,
+        waits,
+        event_ret,
+    } = command;
+    // SAFETY: the caller's command, on a range within the allocation.
+    unsafe {
+        if allocation.is_emulated() {
+            Transfer {
+                allocation,
+                direction: Direction::ToHost,
+                start,
+                host: start,
+                length,
+            }
+            .enqueue(command)?;
+        } else {
+            check(LOADER.clEnqueueSVMMap(
+                queue, blocking, flags, start as _, size, num_waits, waits, event_ret,
+            ))?;
+        }
+    }
+    remember(
+        &allocation,
+        Mapping {
+            start,
+            written: if flags == CL_MAP_READ { 0 } else { size },
+        },
+    );
+    Counter::BytesToHost.add(length as i64);
+    Ok(())
+}
+
+/// `clEnqueueSVMUnmap`, with its contract.
+pub(super) unsafe fn unmap(command: &Command, start: usize) -> Result<(), cl_int> {
+    let allocation = MEMORY.read().find(start).ok_or(CL_INVALID_VALUE)?;
+    let mapping = take(&allocation, start).ok_or(CL_INVALID_VALUE)?;
+    let length = mapping.written;
+    let &Command {
+        queue,
+        num_waits,
+        waits,
+        event_ret,
+        ..
+    } = command;
+    // SAFETY: the caller's command, on a range that `map` checked.
+    let enqueued = unsafe {
+        if allocation.is_emulated() {
+            Transfer {
+                allocation,
+                direction: Direction::ToDevice,
+                start,
+                host: start,
+                length,
+            }
+            .enqueue(command)
+        } else {
+            check(LOADER.clEnqueueSVMUnmap(queue, start as _, num_waits, waits, event_ret))
+        }
+    };
+    match enqueued {
+        Ok(()) => Counter::BytesToDevice.add(length as i64),
+        Err(_) => remember(&allocation, mapping),
+    }
+    enqueued
+}

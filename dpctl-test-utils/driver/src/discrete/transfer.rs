@@ -1,0 +1,104 @@
+//! Moving bytes between host and device as a command of the real queue.
+//!
+//! A native kernel takes its place in the queue, honours a wait list and has an event with profiling
+//! times, all without blocking the caller.
+
+use std::ptr::{null, null_mut};
+
+use dpctl_test_opencl::query::check;
+use dpctl_test_opencl::*;
+
+use super::memory::{Allocation, Direction, MEMORY};
+use crate::fatal;
+use crate::layer::LOADER;
+
+/// The parameters that every `clEnqueue*` function has.
+pub(super) struct Command {
+    pub(super) queue: cl_command_queue,
+    pub(super) blocking: cl_bool,
+    pub(super) num_waits: cl_uint,
+    pub(super) waits: *const cl_event,
+    pub(super) event_ret: *mut cl_event,
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Transfer {
+    pub(super) allocation: Allocation,
+    pub(super) direction: Direction,
+    /// The range's start in the allocation, as the caller knows it.
+    pub(super) start: usize,
+    /// The other end: `start` itself for a map or an unmap, else the caller's own memory.
+    pub(super) host: usize,
+    pub(super) length: usize,
+}
+
+impl Transfer {
+    /// The command must be valid, and `host` stay valid for `length` bytes until it ends.
+    pub(super) unsafe fn enqueue(mut self, command: &Command) -> Result<(), cl_int> {
+        let &Command {
+            queue,
+            blocking,
+            num_waits,
+            waits,
+            event_ret,
+        } = command;
+        let mut event = null_mut();
+        // SAFETY: the driver copies `self` for `run`, and the event is ours until we hand it on.
+        unsafe {
+            check(LOADER.clEnqueueNativeKernel(
+                queue,
+                Some(run),
+                (&raw mut self).cast(),
+                size_of::<Self>(),
+                0,
+                null(),
+                null(),
+                num_waits,
+                waits,
+                &mut event,
+            ))?;
+            let waited = if blocking == CL_FALSE {
+                Ok(())
+            } else {
+                check(LOADER.clWaitForEvents(1, &event))
+            };
+            if event_ret.is_null() || waited.is_err() {
+                LOADER.clReleaseEvent(event);
+            } else {
+                event_ret.write(event);
+            }
+            waited
+        }
+    }
+}
+
+unsafe extern "C" fn run(transfer: *mut c_void) {
+    // SAFETY: this is the driver's copy of what `enqueue` passed.
+    let Transfer {
+        allocation,
+        direction,
+        start,
+        host,
+        length,
+    } = unsafe { transfer.cast::<Transfer>().read_unaligned() };
+    if length == 0 {
+        return;
+    }
+    let memory = MEMORY.read();
+    if memory
+        .find(allocation.host)
+        .is_none_or(|live| live.id != allocation.id)
+    {
+        fatal(format_args!(
+            "SVM at {start:#x} was freed before a map, unmap or copy of it ran"
+        ));
+    }
+    let (host, device) = (host as *mut u8, allocation.device_address(start) as *mut u8);
+    let (target, source) = if direction == Direction::ToDevice {
+        (device, host)
+    } else {
+        (host, device)
+    };
+    // SAFETY: the lock keeps the allocation alive, and the caller of `enqueue` vouched for `host`.
+    unsafe { memory.transfer(target, source, length, direction) };
+}
