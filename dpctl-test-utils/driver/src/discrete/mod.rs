@@ -7,6 +7,7 @@
 //! That needs a driver whose device memory the host can touch and which runs native kernels, as CPU
 //! drivers do. Any other keeps its own two copies, and we only check and count.
 
+mod buffer;
 mod mapping;
 mod memory;
 mod transfer;
@@ -15,8 +16,9 @@ use std::ptr::null_mut;
 
 use dpctl_test_opencl::*;
 
-use self::memory::{Allocation, Direction, MEMORY};
-use self::transfer::{Command, Transfer};
+use self::buffer::{add_part, storage, svm_under};
+use self::memory::{Direction, MEMORY};
+use self::transfer::{Command, copy, operand};
 use crate::layer::{Below, LOADER, Layer};
 use crate::reply::{Reply, array, status};
 
@@ -24,19 +26,6 @@ fn on_device(pointer: *const c_void) -> *mut c_void {
     MEMORY
         .read()
         .translate(pointer as usize, Direction::ToDevice) as *mut c_void
-}
-
-/// The emulated allocation that holds a range, `None` for other memory, or an error if the range
-/// runs past the end.
-fn operand(start: *const c_void, length: usize) -> Result<Option<Allocation>, cl_int> {
-    match MEMORY
-        .read()
-        .find(start as usize)
-        .filter(Allocation::is_emulated)
-    {
-        Some(allocation) if !allocation.holds(start as usize, length) => Err(CL_INVALID_VALUE),
-        found => Ok(found),
-    }
 }
 
 /// Calls `forward` with a translated copy of a caller's value, or with null.
@@ -103,75 +92,6 @@ unsafe extern "C" fn run_free(
             ),
             None => pending.pointers.iter().for_each(|&pointer| free(pointer)),
         }
-    }
-}
-
-/// `clEnqueueSVMMemcpy`, with its contract.
-unsafe fn copy(
-    command: &Command,
-    target: *mut c_void,
-    source: *const c_void,
-    length: usize,
-) -> Result<(), cl_int> {
-    if length == 0 || target.is_null() || source.is_null() {
-        return Err(CL_INVALID_VALUE);
-    }
-    let &Command {
-        queue,
-        blocking,
-        num_waits,
-        waits,
-        event_ret,
-    } = command;
-    let (allocation, direction, start, host) =
-        match (operand(target, length)?, operand(source, length)?) {
-            (Some(allocation), None) => (
-                allocation,
-                Direction::ToDevice,
-                target as usize,
-                source as usize,
-            ),
-            (None, Some(allocation)) => (
-                allocation,
-                Direction::ToHost,
-                source as usize,
-                target as usize,
-            ),
-            _ => {
-                // SAFETY: the caller's command, with both operands on the same side.
-                return query::check(unsafe {
-                    LOADER.clEnqueueSVMMemcpy(
-                        queue,
-                        blocking,
-                        on_device(target),
-                        on_device(source),
-                        length,
-                        num_waits,
-                        waits,
-                        event_ret,
-                    )
-                });
-            }
-        };
-    // SAFETY: the caller's command, and its memory.
-    unsafe {
-        Transfer {
-            allocation,
-            direction,
-            start,
-            host,
-            length,
-        }
-        .enqueue(command)
-    }
-}
-
-/// A buffer that uses SVM as its storage aliases the device copy.
-fn storage(flags: cl_mem_flags, host_ptr: *mut c_void) -> *mut c_void {
-    if flags & CL_MEM_USE_HOST_PTR == 0 {
-        host_ptr
-    } else {
-        on_device(host_ptr)
     }
 }
 
@@ -472,6 +392,26 @@ impl Layer for Discrete {
         }
     }
 
+    unsafe fn clCreateSubBuffer(
+        &self,
+        whole: cl_mem,
+        flags: cl_mem_flags,
+        kind: cl_buffer_create_type,
+        region: *const c_void,
+        errcode_ret: *mut cl_int,
+    ) -> cl_mem {
+        // SAFETY: the caller's arguments. The only kind that a driver accepts is a region.
+        unsafe {
+            let part = self
+                .0
+                .clCreateSubBuffer(whole, flags, kind, region, errcode_ret);
+            if !part.is_null() {
+                add_part(part, whole, (*region.cast::<cl_buffer_region>()).origin);
+            }
+            part
+        }
+    }
+
     unsafe fn clGetMemObjectInfo(
         &self,
         buffer: cl_mem,
@@ -483,9 +423,7 @@ impl Layer for Discrete {
         // SAFETY: the caller's arguments.
         unsafe {
             if matches!(name, CL_MEM_HOST_PTR | CL_MEM_USES_SVM_POINTER)
-                && let Ok(storage) =
-                    info!(value, LOADER.clGetMemObjectInfo(buffer, CL_MEM_HOST_PTR))
-                && let Some(host) = MEMORY.read().host_address(storage)
+                && let Some(host) = svm_under(buffer)
             {
                 let reply = Reply::new(size, value, size_ret);
                 return if name == CL_MEM_HOST_PTR {

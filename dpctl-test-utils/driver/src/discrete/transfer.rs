@@ -9,6 +9,7 @@ use dpctl_test_opencl::query::check;
 use dpctl_test_opencl::*;
 
 use super::memory::{Allocation, Direction, MEMORY};
+use super::on_device;
 use crate::fatal;
 use crate::layer::LOADER;
 
@@ -101,4 +102,77 @@ unsafe extern "C" fn run(transfer: *mut c_void) {
     };
     // SAFETY: the lock keeps the allocation alive, and the caller of `enqueue` vouched for `host`.
     unsafe { memory.transfer(target, source, length, direction) };
+}
+
+/// The emulated allocation that holds a range, `None` for other memory, or an error if the range
+/// runs past the end.
+pub(super) fn operand(start: *const c_void, length: usize) -> Result<Option<Allocation>, cl_int> {
+    match MEMORY
+        .read()
+        .find(start as usize)
+        .filter(Allocation::is_emulated)
+    {
+        Some(allocation) if !allocation.holds(start as usize, length) => Err(CL_INVALID_VALUE),
+        found => Ok(found),
+    }
+}
+
+/// `clEnqueueSVMMemcpy`, with its contract.
+pub(super) unsafe fn copy(
+    command: &Command,
+    target: *mut c_void,
+    source: *const c_void,
+    length: usize,
+) -> Result<(), cl_int> {
+    if length == 0 || target.is_null() || source.is_null() {
+        return Err(CL_INVALID_VALUE);
+    }
+    let &Command {
+        queue,
+        blocking,
+        num_waits,
+        waits,
+        event_ret,
+    } = command;
+    let (allocation, direction, start, host) =
+        match (operand(target, length)?, operand(source, length)?) {
+            (Some(allocation), None) => (
+                allocation,
+                Direction::ToDevice,
+                target as usize,
+                source as usize,
+            ),
+            (None, Some(allocation)) => (
+                allocation,
+                Direction::ToHost,
+                source as usize,
+                target as usize,
+            ),
+            _ => {
+                // SAFETY: the caller's command, with both operands on the same side.
+                return check(unsafe {
+                    LOADER.clEnqueueSVMMemcpy(
+                        queue,
+                        blocking,
+                        on_device(target),
+                        on_device(source),
+                        length,
+                        num_waits,
+                        waits,
+                        event_ret,
+                    )
+                });
+            }
+        };
+    // SAFETY: the caller's command, and its memory.
+    unsafe {
+        Transfer {
+            allocation,
+            direction,
+            start,
+            host,
+            length,
+        }
+        .enqueue(command)
+    }
 }
