@@ -25,17 +25,23 @@ mod cl;
 mod context;
 mod device;
 mod diagnosis;
+mod env;
 mod error;
+mod event;
 #[doc(hidden)]
 pub mod fuzz;
+mod host;
 mod inventory;
 mod kernel;
-mod launch;
+pub mod manager;
+mod memory;
 mod platform;
+mod queue;
 mod quirks;
 mod range;
 mod selector;
 mod spirv;
+mod timer;
 mod wrapped;
 
 pub use self::spirv::is_spirv;
@@ -49,9 +55,13 @@ pub use device::{
 };
 pub use diagnosis::{Diagnosis, DriverEntry};
 pub use error::{Error, ErrorKind, Result};
+pub use event::{Event, EventStatus, Profile};
 pub use kernel::{Kernel, KernelInfo, Parameter, ParameterKind};
+pub use memory::{Allocation, AllocationRequest, HostAccess, PointerInfo, PoolStats, UsmKind};
 /// OpenCL's types and constants, for the calls that take or return native handles.
 pub use opencl_sys as sys;
 pub use platform::{Platform, PlatformVendor};
+pub use queue::{ErrorHandler, Queue, QueueOptions, TaskError};
 pub use range::{AxisOrder, Extents, NdRange};
 pub use selector::Selector;
+pub use timer::{Elapsed, Timer};

@@ -10,7 +10,7 @@ use opencl_sys::{CL_PLATFORM_NAME, CL_PLATFORM_VENDOR, CL_PLATFORM_VERSION, cl_p
 
 use crate::error::{ErrorKind, Result, bail};
 use crate::quirks::Quirks;
-use crate::{Device, DeviceInfo, MemoryTier, cl, inventory};
+use crate::{Context, Device, DeviceInfo, MemoryTier, cl, inventory};
 
 /// Who makes a platform.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -64,6 +64,7 @@ struct Inner {
     // These point back at the platform, so they are set just after it is made.
     roots: OnceLock<Vec<Device>>,
     listed: OnceLock<Vec<Device>>,
+    default_context: OnceLock<Context>,
 }
 
 impl Platform {
@@ -96,6 +97,7 @@ impl Platform {
             opencl_version,
             roots: OnceLock::new(),
             listed: OnceLock::new(),
+            default_context: OnceLock::new(),
         })));
         let wrap = |(device, info)| Device::new(device, info, &platform, None, ceiling);
         let roots = platform
@@ -142,6 +144,10 @@ impl Platform {
     #[inline]
     pub(crate) fn quirks(&self) -> &'static Quirks {
         &self.0.quirks
+    }
+
+    pub(crate) fn default_context_slot(&self) -> &OnceLock<Context> {
+        &self.0.default_context
     }
 
     /// The major and minor OpenCL version.

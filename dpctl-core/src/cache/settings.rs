@@ -6,8 +6,9 @@ use std::path::PathBuf;
 use std::sync::OnceLock;
 
 use super::Disk;
-use crate::error::{Result, bail, error};
+use crate::error::{Result, bail};
 
+const SIZE_VARIABLE: &str = "DPCTL_CACHE_MAX_BYTES";
 const DEFAULT_MAX_BYTES: u64 = 256 << 20;
 
 /// Which caches are on.
@@ -37,14 +38,8 @@ impl Settings {
                 "DPCTL_CACHE is `{other}`, not `on` or `off`"
             ),
         };
-        let max_bytes = text("DPCTL_CACHE_MAX_BYTES").map_or(Ok(DEFAULT_MAX_BYTES), |value| {
-            value.parse().map_err(|_| {
-                error!(
-                    InvalidArgument,
-                    "DPCTL_CACHE_MAX_BYTES is `{value}`, not a number of bytes"
-                )
-            })
-        })?;
+        let max_bytes =
+            crate::env::bytes(SIZE_VARIABLE, variable(SIZE_VARIABLE))?.unwrap_or(DEFAULT_MAX_BYTES);
         let absolute = |name| {
             variable(name)
                 .map(PathBuf::from)

@@ -5,18 +5,26 @@
 //! a platform is new enough for a call; callers do, since a loader may hang or crash otherwise.
 
 mod api;
+mod buffer;
 mod context;
 mod device;
+mod event;
 mod handle;
 mod info;
 mod kernel;
+mod launch;
 mod loader;
+mod memory;
 mod platform;
 mod program;
+mod queue;
 mod status;
 
 use api::{call, create};
+pub(crate) use event::Callback;
 pub(crate) use handle::{Context, Device, Event, Kernel, Mem, Platform, Program, Queue};
 pub(crate) use kernel::ArgInfo;
 pub(crate) use loader::{api, check_not_forked, is_forked, library_name, why_unloadable};
+pub(crate) use memory::{IntelUsm, Mapping, Usm, pointer};
+pub(crate) use queue::{Slot, WaitList};
 pub(crate) use status::Status;

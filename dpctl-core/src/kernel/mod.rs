@@ -14,7 +14,7 @@ pub use self::info::KernelInfo;
 pub(crate) use self::parameter::Signature;
 pub use self::parameter::{Parameter, ParameterKind};
 use crate::error::Result;
-use crate::launch::Bindings;
+use crate::queue::Bindings;
 use crate::wrapped::Wrapped;
 use crate::{Context, KernelBundle, cl};
 

@@ -1,0 +1,107 @@
+//! Setting a kernel's arguments, and enqueueing it.
+//!
+//! These are the only OpenCL calls that are not thread-safe. The caller of each must be the only
+//! thread setting that kernel's arguments or enqueueing it: it must have *exclusive use*.
+
+use std::ffi::c_void;
+use std::ptr;
+
+use opencl_sys::*;
+
+use super::{Event, Kernel, Slot, call};
+use crate::error::Result;
+
+impl Kernel {
+    /// # Safety
+    ///
+    /// Needs exclusive use. If the parameter is a pointer, `value` must be a live `cl_mem`.
+    #[inline]
+    pub(crate) unsafe fn set_value(&self, index: u32, value: &[u8]) -> Result<()> {
+        // SAFETY: the caller's promise. The driver copies the bytes during the call.
+        unsafe {
+            call!(clSetKernelArg(
+                self.raw(),
+                index,
+                value.len(),
+                value.as_ptr().cast()
+            ))
+        }
+    }
+
+    /// # Safety
+    ///
+    /// Needs exclusive use.
+    #[inline]
+    pub(crate) unsafe fn set_local(&self, index: u32, bytes: usize) -> Result<()> {
+        // SAFETY: the caller's promise. A local argument has no value.
+        unsafe { call!(clSetKernelArg(self.raw(), index, bytes, ptr::null())) }
+    }
+
+    /// Names the SVM allocations that the kernel reaches other than through its arguments.
+    ///
+    /// # Safety
+    ///
+    /// Needs exclusive use, and each address must lie in live SVM.
+    pub(crate) unsafe fn set_indirect_svm(&self, addresses: &[usize]) -> Result<()> {
+        // SAFETY: the caller's promise. The list has the layout of a list of pointers.
+        unsafe { self.set_exec_info(CL_KERNEL_EXEC_INFO_SVM_PTRS, addresses) }
+    }
+
+    /// Lets the kernel reach any allocation made with Intel's USM extension.
+    ///
+    /// # Safety
+    ///
+    /// Needs exclusive use.
+    pub(crate) unsafe fn allow_indirect_usm(&self) -> Result<()> {
+        [
+            CL_KERNEL_EXEC_INFO_INDIRECT_HOST_ACCESS_INTEL,
+            CL_KERNEL_EXEC_INFO_INDIRECT_DEVICE_ACCESS_INTEL,
+            CL_KERNEL_EXEC_INFO_INDIRECT_SHARED_ACCESS_INTEL,
+        ]
+        .into_iter()
+        // SAFETY: the caller's promise. Each of these takes one `cl_bool`.
+        .try_for_each(|name| unsafe { self.set_exec_info(name, &[CL_TRUE]) })
+    }
+
+    /// # Safety
+    ///
+    /// Needs exclusive use, and `value` must be what `name` takes.
+    unsafe fn set_exec_info<T>(&self, name: cl_kernel_exec_info, value: &[T]) -> Result<()> {
+        let (size, value) = (size_of_val(value), value.as_ptr().cast::<c_void>());
+        // SAFETY: the caller's promise.
+        unsafe { call!(clSetKernelExecInfo(self.raw(), name, size, value)) }
+    }
+}
+
+impl Slot<'_> {
+    /// # Safety
+    ///
+    /// Needs exclusive use, `local` must be as long as `global`, and the kernel must be sound
+    /// to run with the arguments that are set.
+    #[inline]
+    pub(crate) unsafe fn launch(
+        self,
+        kernel: &Kernel,
+        global: &[usize],
+        local: Option<&[usize]>,
+    ) -> Result<Event> {
+        let (dims, local) = (
+            global.len() as cl_uint,
+            local.map_or(ptr::null(), <[_]>::as_ptr),
+        );
+        // SAFETY: the caller's promise.
+        self.enqueue(|q, n, wait, out| unsafe {
+            call!(clEnqueueNDRangeKernel(
+                q,
+                kernel.raw(),
+                dims,
+                ptr::null(),
+                global.as_ptr(),
+                local,
+                n,
+                wait,
+                out
+            ))
+        })
+    }
+}

@@ -1,0 +1,304 @@
+//! The seam between the memory tiers: the same few operations over Intel's USM extension and
+//! over SVM. Addresses are plain integers, since the host may be unable to dereference them.
+
+use std::ffi::{CStr, c_void};
+use std::ptr;
+
+use opencl_sys::*;
+
+use super::api::entry_point;
+use super::{Context, Device, Event, Kernel, Platform, Slot, call, create};
+use crate::error::{Result, bail};
+use crate::memory::UsmKind;
+
+/// The entry points of `cl_intel_unified_shared_memory`, which differ by platform.
+#[allow(non_snake_case)]
+pub(crate) struct IntelUsm {
+    clHostMemAllocINTEL: clHostMemAllocINTEL_t,
+    clDeviceMemAllocINTEL: clDeviceMemAllocINTEL_t,
+    clSharedMemAllocINTEL: clSharedMemAllocINTEL_t,
+    clMemFreeINTEL: clMemFreeINTEL_t,
+    clSetKernelArgMemPointerINTEL: clSetKernelArgMemPointerINTEL_t,
+    clEnqueueMemFillINTEL: clEnqueueMemFillINTEL_t,
+    clEnqueueMemcpyINTEL: clEnqueueMemcpyINTEL_t,
+    clEnqueueMemAdviseINTEL: clEnqueueMemAdviseINTEL_t,
+    clEnqueueMigrateMemINTEL: clEnqueueMigrateMemINTEL_t,
+}
+
+impl IntelUsm {
+    /// The platform's devices must have the extension.
+    pub(crate) fn load(platform: Platform) -> Result<Self> {
+        /// # Safety
+        ///
+        /// `F` must be the type of the function called `name`.
+        unsafe fn find<F>(platform: Platform, name: &CStr) -> Result<Option<F>> {
+            const { assert!(size_of::<Option<F>>() == size_of::<*mut c_void>()) };
+            let lookup = entry_point!(clGetExtensionFunctionAddressForPlatform)?;
+            // SAFETY: the platform is live and the name is terminated.
+            let address = unsafe { lookup(platform.raw(), name.as_ptr()) };
+            if address.is_null() {
+                bail!(
+                    Driver,
+                    "the driver offers Intel's USM extension but has no {name:?}"
+                );
+            }
+            // SAFETY: the caller says that this address is an `F`, and the sizes are equal.
+            Ok(unsafe { std::mem::transmute_copy(&address) })
+        }
+
+        // SAFETY: each field has the type that the extension gives the name beside it.
+        unsafe {
+            Ok(Self {
+                clHostMemAllocINTEL: find(platform, c"clHostMemAllocINTEL")?,
+                clDeviceMemAllocINTEL: find(platform, c"clDeviceMemAllocINTEL")?,
+                clSharedMemAllocINTEL: find(platform, c"clSharedMemAllocINTEL")?,
+                clMemFreeINTEL: find(platform, c"clMemFreeINTEL")?,
+                clSetKernelArgMemPointerINTEL: find(platform, c"clSetKernelArgMemPointerINTEL")?,
+                clEnqueueMemFillINTEL: find(platform, c"clEnqueueMemFillINTEL")?,
+                clEnqueueMemcpyINTEL: find(platform, c"clEnqueueMemcpyINTEL")?,
+                clEnqueueMemAdviseINTEL: find(platform, c"clEnqueueMemAdviseINTEL")?,
+                clEnqueueMigrateMemINTEL: find(platform, c"clEnqueueMigrateMemINTEL")?,
+            })
+        }
+    }
+}
+
+/// How a context's memory is allocated, copied and passed to kernels.
+pub(crate) enum Usm {
+    Intel(IntelUsm),
+    /// `host_flags` are added to allocations that the host may touch.
+    Svm {
+        host_flags: cl_svm_mem_flags,
+    },
+}
+
+/// The host's view of a mapped range of coarse-grained SVM.
+#[derive(Clone, Copy)]
+pub(crate) enum Mapping {
+    /// The device's bytes come to the host, and return with the unmap.
+    ReadWrite = (CL_MAP_READ | CL_MAP_WRITE) as isize,
+    /// The device's bytes come to the host, and nothing returns.
+    Read = CL_MAP_READ as isize,
+    /// Nothing comes to the host, whose bytes go to the device with the unmap.
+    Overwrite = CL_MAP_WRITE_INVALIDATE_REGION as isize,
+}
+
+/// The pointer to an address that came from the driver or the user.
+#[inline]
+pub(crate) fn pointer(address: usize) -> *mut c_void {
+    ptr::with_exposed_provenance_mut(address)
+}
+
+impl Usm {
+    /// Allocates with the driver's own alignment, since few drivers honour a larger one.
+    pub(crate) fn allocate(
+        &self,
+        context: &Context,
+        device: &Device,
+        kind: UsmKind,
+        bytes: usize,
+    ) -> Result<usize> {
+        let (context, device, none) = (context.raw(), device.raw(), ptr::null());
+        // SAFETY: the handles are live, and the property lists may be null.
+        let memory = unsafe {
+            match (self, kind) {
+                (Self::Intel(usm), UsmKind::Device) => {
+                    create!(usm.clDeviceMemAllocINTEL(context, device, none, bytes, 0))?
+                }
+                (Self::Intel(usm), UsmKind::Shared) => {
+                    create!(usm.clSharedMemAllocINTEL(context, device, none, bytes, 0))?
+                }
+                (Self::Intel(usm), UsmKind::Host) => {
+                    create!(usm.clHostMemAllocINTEL(context, none, bytes, 0))?
+                }
+                (Self::Svm { host_flags }, _) => {
+                    let flags = if kind == UsmKind::Device {
+                        0
+                    } else {
+                        *host_flags
+                    };
+                    entry_point!(clSVMAlloc)?(context, CL_MEM_READ_WRITE | flags, bytes, 0)
+                }
+            }
+        };
+        if memory.is_null() {
+            bail!(OutOfMemory, "the driver has no memory to give");
+        }
+        Ok(memory.expose_provenance())
+    }
+
+    /// # Safety
+    ///
+    /// `address` came from [`Self::allocate`] with `context`, and nothing will use it again.
+    pub(crate) unsafe fn free(&self, context: &Context, address: usize) -> Result<()> {
+        // SAFETY: the caller's promise.
+        unsafe {
+            match self {
+                Self::Intel(usm) => call!(usm.clMemFreeINTEL(context.raw(), pointer(address))),
+                Self::Svm { .. } => {
+                    entry_point!(clSVMFree).map(|free| free(context.raw(), pointer(address)))
+                }
+            }
+        }
+    }
+
+    /// # Safety
+    ///
+    /// Both ranges must be valid and disjoint until the command ends, and `bytes` not zero.
+    pub(crate) unsafe fn copy(
+        &self,
+        slot: Slot,
+        to: usize,
+        from: usize,
+        bytes: usize,
+    ) -> Result<Event> {
+        let (to, from) = (pointer(to), pointer(from));
+        // SAFETY: the caller's promise.
+        slot.enqueue(|q, n, wait, out| unsafe {
+            match self {
+                Self::Intel(usm) => {
+                    call!(usm.clEnqueueMemcpyINTEL(q, CL_FALSE, to, from, bytes, n, wait, out))
+                }
+                Self::Svm { .. } => {
+                    call!(clEnqueueSVMMemcpy(
+                        q, CL_FALSE, to, from, bytes, n, wait, out
+                    ))
+                }
+            }
+        })
+    }
+
+    /// The pattern's length must be a power of two that divides `to` and `bytes`.
+    ///
+    /// # Safety
+    ///
+    /// The range must be the driver's memory until the command ends, and `bytes` not zero.
+    pub(crate) unsafe fn fill(
+        &self,
+        slot: Slot,
+        to: usize,
+        pattern: &[u8],
+        bytes: usize,
+    ) -> Result<Event> {
+        let (to, value, width) = (pointer(to), pattern.as_ptr().cast(), pattern.len());
+        // SAFETY: the caller's promise. The driver copies the pattern during the call.
+        slot.enqueue(|q, n, wait, out| unsafe {
+            match self {
+                Self::Intel(usm) => {
+                    call!(usm.clEnqueueMemFillINTEL(q, to, value, width, bytes, n, wait, out))
+                }
+                Self::Svm { .. } => {
+                    call!(clEnqueueSVMMemFill(
+                        q, to, value, width, bytes, n, wait, out
+                    ))
+                }
+            }
+        })
+    }
+
+    /// Moves a range to the queue's device. SVM needs OpenCL 2.1 for this.
+    ///
+    /// # Safety
+    ///
+    /// The range must be the driver's memory until the command ends.
+    pub(crate) unsafe fn migrate(&self, slot: Slot, address: usize, bytes: usize) -> Result<Event> {
+        let mut start = pointer(address).cast_const();
+        // SAFETY: the caller's promise.
+        slot.enqueue(|q, n, wait, out| unsafe {
+            match self {
+                Self::Intel(usm) => {
+                    call!(usm.clEnqueueMigrateMemINTEL(q, start, bytes, 0, n, wait, out))
+                }
+                Self::Svm { .. } => {
+                    call!(clEnqueueSVMMigrateMem(
+                        q,
+                        1,
+                        &raw mut start,
+                        &bytes,
+                        0,
+                        n,
+                        wait,
+                        out
+                    ))
+                }
+            }
+        })
+    }
+
+    /// # Safety
+    ///
+    /// The range must be the driver's memory until the command ends.
+    pub(crate) unsafe fn advise(
+        &self,
+        slot: Slot,
+        address: usize,
+        bytes: usize,
+        advice: u32,
+    ) -> Result<Event> {
+        let Self::Intel(usm) = self else {
+            bail!(Unsupported, "SVM takes no advice");
+        };
+        // SAFETY: the caller's promise.
+        slot.enqueue(|q, n, wait, out| unsafe {
+            call!(usm.clEnqueueMemAdviseINTEL(q, pointer(address), bytes, advice, n, wait, out))
+        })
+    }
+
+    /// # Safety
+    ///
+    /// No other thread may be setting the kernel's arguments or enqueueing it.
+    #[inline]
+    pub(crate) unsafe fn set_argument(
+        &self,
+        kernel: &Kernel,
+        index: u32,
+        address: usize,
+    ) -> Result<()> {
+        let (kernel, value) = (kernel.raw(), pointer(address));
+        // SAFETY: the caller's promise. The driver only records the address.
+        unsafe {
+            match self {
+                Self::Intel(usm) => call!(usm.clSetKernelArgMemPointerINTEL(kernel, index, value)),
+                Self::Svm { .. } => call!(clSetKernelArgSVMPointer(kernel, index, value)),
+            }
+        }
+    }
+}
+
+impl Slot<'_> {
+    /// # Safety
+    ///
+    /// The range must be coarse-grained SVM until the command ends. The command overwrites the
+    /// host's copy of it.
+    pub(crate) unsafe fn map(
+        self,
+        address: usize,
+        bytes: usize,
+        mapping: Mapping,
+    ) -> Result<Event> {
+        let flags = mapping as cl_map_flags;
+        // SAFETY: the caller's promise.
+        self.enqueue(|q, n, wait, out| unsafe {
+            call!(clEnqueueSVMMap(
+                q,
+                CL_FALSE,
+                flags,
+                pointer(address),
+                bytes,
+                n,
+                wait,
+                out
+            ))
+        })
+    }
+
+    /// # Safety
+    ///
+    /// `address` must start a range that is mapped when the command runs, and stay allocated.
+    pub(crate) unsafe fn unmap(self, address: usize) -> Result<Event> {
+        // SAFETY: the caller's promise.
+        self.enqueue(|q, n, wait, out| unsafe {
+            call!(clEnqueueSVMUnmap(q, pointer(address), n, wait, out))
+        })
+    }
+}

@@ -1,0 +1,259 @@
+//! The device manager: which queue a thread works with, for code that passes none around.
+//!
+//! The process has a list of *pairs* of a device and a context, each with a queue. Every listed
+//! device starts with a pair in its platform's default context. A thread's [`current_queue`] is
+//! the top of its stack, or else that of the pair it activated, or else the global queue, which
+//! starts as that of the default device's pair.
+
+use std::cell::RefCell;
+use std::sync::Arc;
+
+use opencl_sys::{cl_command_queue, cl_context, cl_device_id};
+use parking_lot::Mutex;
+
+use crate::error::{Result, bail, error};
+use crate::{Context, Device, Queue, QueueOptions, Selector, cl};
+
+/// Each thread that has a pair active holds a reference to it.
+struct Pair {
+    queue: Queue,
+}
+
+impl Pair {
+    fn is(&self, device: &Device, context: &Context) -> bool {
+        self.queue.device() == device && self.queue.context() == context
+    }
+}
+
+#[derive(Default)]
+struct ThreadState {
+    stack: Vec<Queue>,
+    active: Option<Arc<Pair>>,
+}
+
+/// A default pair is added when it is first needed.
+static PAIRS: Mutex<Vec<Arc<Pair>>> = Mutex::new(Vec::new());
+static GLOBAL: Mutex<Option<Queue>> = Mutex::new(None);
+
+thread_local! {
+    static THREAD: RefCell<ThreadState> = RefCell::default();
+}
+
+/// `change` must return whatever it displaces, so that no destructor runs under the borrow.
+fn with_thread<T>(change: impl FnOnce(&mut ThreadState) -> T) -> Result<T> {
+    cl::check_not_forked()?;
+    THREAD
+        .try_with(|state| change(&mut state.borrow_mut()))
+        .map_err(|_| {
+            error!(
+                Unsupported,
+                "the thread is ending, and can no longer choose a queue"
+            )
+        })
+}
+
+fn in_order_queue(device: &Device, context: &Context) -> Result<Queue> {
+    Queue::new(
+        context,
+        device,
+        QueueOptions {
+            in_order: true,
+            ..QueueOptions::default()
+        },
+    )
+}
+
+/// Lists `queue`'s pair unless it is listed, and returns the one that is.
+fn register(queue: Queue) -> Arc<Pair> {
+    let mut pairs = PAIRS.lock();
+    if let Some(pair) = pairs
+        .iter()
+        .find(|pair| pair.is(queue.device(), queue.context()))
+    {
+        return Arc::clone(pair);
+    }
+    let pair = Arc::new(Pair { queue });
+    pairs.push(Arc::clone(&pair));
+    pair
+}
+
+fn is_default_pair(device: &Device, context: &Context) -> bool {
+    device.platform().default_context_slot().get() == Some(context)
+        && context.devices().contains(device)
+}
+
+fn find(device: &Device, context: &Context) -> Result<Option<Arc<Pair>>> {
+    cl::check_not_forked()?;
+    let listed = PAIRS
+        .lock()
+        .iter()
+        .find(|pair| pair.is(device, context))
+        .cloned();
+    if listed.is_none() && is_default_pair(device, context) {
+        return Ok(Some(register(in_order_queue(device, context)?)));
+    }
+    Ok(listed)
+}
+
+/// The first pair with `device`: its default one, if it has that.
+fn first_pair(device: &Device) -> Result<Arc<Pair>> {
+    cl::check_not_forked()?;
+    let pair = if device.platform().devices().contains(device) {
+        find(device, &device.platform().default_context()?)?
+    } else {
+        PAIRS
+            .lock()
+            .iter()
+            .find(|pair| pair.queue.device() == device)
+            .cloned()
+    };
+    pair.ok_or_else(|| {
+        error!(
+            InvalidArgument,
+            "no pair has this device ({device}); add it with a context first"
+        )
+    })
+}
+
+fn unknown_pair(device: &Device) -> crate::Error {
+    error!(
+        InvalidArgument,
+        "this pair of a context and {device} has not been added"
+    )
+}
+
+/// Lists a pair with `queue`, or else a new in-order one. Adding it again changes nothing, but
+/// with another queue it is an error.
+pub fn add_device_context(device: &Device, context: &Context, queue: Option<&Queue>) -> Result<()> {
+    if let Some(queue) = queue {
+        if queue.context() != context {
+            bail!(
+                ContextMismatch,
+                "the queue belongs to another context than the one given"
+            );
+        }
+        if queue.device() != device {
+            context.index_of(device)?;
+            bail!(
+                ContextMismatch,
+                "the queue is for another device ({}) than the one given ({device})",
+                queue.device()
+            );
+        }
+    }
+    let pair = match (find(device, context)?, queue) {
+        (Some(pair), _) => pair,
+        (None, Some(queue)) => register(queue.clone()),
+        (None, None) => register(in_order_queue(device, context)?),
+    };
+    if queue.is_some_and(|queue| *queue != pair.queue) {
+        bail!(
+            InvalidArgument,
+            "this pair of a context and {device} is already listed with another queue"
+        );
+    }
+    Ok(())
+}
+
+/// [`add_device_context`] for native handles, which are retained. `queue` may be null.
+///
+/// # Safety
+///
+/// Each handle must be null or live.
+pub unsafe fn add_native(
+    device: cl_device_id,
+    context: cl_context,
+    queue: cl_command_queue,
+) -> Result<()> {
+    // SAFETY: the caller's promise.
+    unsafe {
+        let (device, context) = (Device::from_native(device)?, Context::from_native(context)?);
+        let queue = (!queue.is_null())
+            .then(|| Queue::from_native(queue))
+            .transpose()?;
+        add_device_context(&device, &context, queue.as_ref())
+    }
+}
+
+/// Makes a listed pair this thread's active one.
+pub fn set_device_context(device: &Device, context: &Context) -> Result<()> {
+    let pair = find(device, context)?.ok_or_else(|| unknown_pair(device))?;
+    with_thread(|state| state.active.replace(pair)).map(drop)
+}
+
+/// Makes the first pair with `device` this thread's active one.
+pub fn set_device(device: &Device) -> Result<()> {
+    let pair = first_pair(device)?;
+    with_thread(|state| state.active.replace(pair)).map(drop)
+}
+
+/// Takes a pair off the list, unless it is a default pair or active on any thread.
+pub fn delete_device_context(device: &Device, context: &Context) -> Result<()> {
+    cl::check_not_forked()?;
+    if is_default_pair(device, context) {
+        bail!(
+            InvalidArgument,
+            "the default pair of {device} cannot be deleted"
+        );
+    }
+    let mut pairs = PAIRS.lock();
+    let index = pairs
+        .iter()
+        .position(|pair| pair.is(device, context))
+        .ok_or_else(|| unknown_pair(device))?;
+    if Arc::strong_count(&pairs[index]) > 1 {
+        bail!(
+            InvalidArgument,
+            "this pair of a context and {device} is active on some thread; activate another there first"
+        );
+    }
+    let removed = pairs.remove(index);
+    drop(pairs);
+    drop(removed);
+    Ok(())
+}
+
+/// The queue that this thread works with.
+pub fn current_queue() -> Result<Queue> {
+    let chosen = with_thread(|state| {
+        state
+            .stack
+            .last()
+            .or(state.active.as_ref().map(|pair| &pair.queue))
+            .cloned()
+    });
+    chosen.ok().flatten().map_or_else(global_queue, Ok)
+}
+
+/// The queue of threads that have chosen none.
+pub fn global_queue() -> Result<Queue> {
+    cl::check_not_forked()?;
+    let chosen = GLOBAL.lock().clone();
+    chosen.map_or_else(
+        || Ok(first_pair(&Selector::default().select()?)?.queue.clone()),
+        Ok,
+    )
+}
+
+/// Replaces the queue of threads that have chosen none.
+pub fn set_global_queue(queue: &Queue) -> Result<()> {
+    cl::check_not_forked()?;
+    let _previous = GLOBAL.lock().replace(queue.clone());
+    Ok(())
+}
+
+/// Makes `queue` this thread's current one until it is popped.
+pub fn push_queue(queue: &Queue) -> Result<()> {
+    with_thread(|state| state.stack.push(queue.clone()))
+}
+
+/// Takes the top queue off this thread's stack.
+pub fn pop_queue() -> Result<Queue> {
+    with_thread(|state| state.stack.pop())?
+        .ok_or_else(|| error!(InvalidArgument, "this thread's queue stack is empty"))
+}
+
+/// How many queues this thread has pushed and not popped.
+pub fn stack_size() -> usize {
+    with_thread(|state| state.stack.len()).unwrap_or(0)
+}

@@ -1,0 +1,81 @@
+//! One allocation of the driver's.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::time::Duration;
+
+use super::UsmKind;
+use crate::cl;
+use crate::context::Backend;
+use crate::error::Result;
+use crate::host::{poll_for, workers};
+
+/// How many dropped regions the workers have yet to give back.
+static RELEASING: AtomicUsize = AtomicUsize::new(0);
+
+/// Waits until the driver has all dropped regions back.
+pub(super) fn await_releases(timeout: Duration) {
+    poll_for(timeout, || RELEASING.load(Ordering::Acquire) == 0);
+}
+
+/// Whoever drops or releases it must know that no command can touch it any more.
+pub(super) struct DriverMemory {
+    /// `None` once released.
+    backend: Option<Arc<Backend>>,
+    pub(super) address: usize,
+    pub(super) bytes: usize,
+}
+
+impl DriverMemory {
+    pub(super) fn allocate(
+        backend: &Arc<Backend>,
+        device: usize,
+        kind: UsmKind,
+        bytes: usize,
+    ) -> Result<Self> {
+        let device = backend.devices[device].handle();
+        let address = backend
+            .usm()?
+            .allocate(&backend.handle, device, kind, bytes)?;
+        Ok(Self {
+            backend: Some(Arc::clone(backend)),
+            address,
+            bytes,
+        })
+    }
+
+    /// Gives the memory back on this thread, even if the driver makes it wait.
+    pub(super) fn release(mut self) {
+        if let Some(backend) = self.backend.take() {
+            free(&backend, self.address);
+        }
+    }
+}
+
+impl Drop for DriverMemory {
+    fn drop(&mut self) {
+        let address = self.address;
+        match self.backend.take().filter(|_| !cl::is_forked()) {
+            Some(backend) if backend.quirks.free_may_block => {
+                RELEASING.fetch_add(1, Ordering::Relaxed);
+                workers::spawn(Box::new(move || {
+                    free(&backend, address);
+                    RELEASING.fetch_sub(1, Ordering::Release);
+                }));
+            }
+            Some(backend) => free(&backend, address),
+            None => {}
+        }
+    }
+}
+
+fn free(backend: &Backend, address: usize) {
+    // SAFETY: both callers took `backend` out of the `DriverMemory` that owned this address, so
+    // it is freed once, and its owner saw to it that no command can touch it.
+    if let Err(error) = backend
+        .usm()
+        .and_then(|usm| unsafe { usm.free(&backend.handle, address) })
+    {
+        log::warn!("{error}");
+    }
+}

@@ -1,0 +1,109 @@
+//! OpenCL buffers over USM, for other libraries.
+
+use std::ffi::c_void;
+
+use opencl_sys::cl_mem;
+
+use super::{Block, Hold};
+use crate::error::{ErrorKind, Result, bail};
+use crate::host::workers;
+use crate::{Context, Queue, cl};
+
+/// Keeps a block alive, and on the coarse tier lent out, for as long as a view of it exists.
+struct Loan {
+    hold: Hold,
+    block: usize,
+}
+
+impl Loan {
+    fn new(context: &Context, block: &Block) -> Result<Self> {
+        let hold = Hold::new(context, block)?;
+        if let Some(residency) = context.residency() {
+            residency.add_view(block.address);
+        }
+        Ok(Self {
+            hold,
+            block: block.address,
+        })
+    }
+}
+
+impl Drop for Loan {
+    fn drop(&mut self) {
+        if let Some(residency) = self.hold.context().residency().filter(|_| !cl::is_forked()) {
+            residency.remove_view(self.block);
+        }
+    }
+}
+
+impl Queue {
+    /// An OpenCL buffer over the same `bytes` as `pointer`, never a copy, which the caller must
+    /// release. It keeps the allocation alive until then.
+    ///
+    /// On the coarse tier this gives the memory to the device, in this queue's order.
+    pub fn buffer_view(&self, pointer: *const c_void, bytes: usize) -> Result<cl_mem> {
+        cl::check_not_forked()?;
+        let (context, address) = (self.context(), pointer.addr());
+        if bytes == 0 {
+            bail!(InvalidArgument, "a buffer view cannot be empty");
+        }
+        let block = context.usm_operand(address, bytes, "the view's range")?;
+        let loan = Loan::new(context, &block)?;
+        let view = self.alias(&block, address, bytes).map_err(|error| {
+            error.during(
+                ErrorKind::Unsupported,
+                format_args!("cannot view USM on {} without a copy", self.device()),
+            )
+        })?;
+        context.backend().share();
+        if context.residency().is_some() {
+            let was_idle = self.is_idle();
+            let handed_over = self.barrier(&[])?;
+            if was_idle {
+                // The caller may well use the view on another queue.
+                handed_over.command().wait();
+            }
+        }
+        view.on_destroy(move || {
+            if !cl::is_forked() {
+                workers::spawn(Box::new(move || drop(loan)));
+            }
+        })?;
+        view.export(true)
+    }
+
+    /// The caller must keep `block` alive for as long as the buffer.
+    fn alias(&self, block: &Block, address: usize, bytes: usize) -> Result<cl::Mem> {
+        let (context, backend) = (self.context(), self.context().backend());
+        let Some((base, region_bytes)) = context.heap().lock().pool.region_of(block.address) else {
+            bail!(InvalidPointer, "the memory has been freed");
+        };
+        let alignment = context
+            .devices()
+            .iter()
+            .map(|d| d.info().mem_base_addr_align as usize / 8)
+            .max();
+        let alignment = alignment.unwrap_or(1).max(1);
+        if !(address - base).is_multiple_of(alignment) {
+            bail!(
+                Unsupported,
+                "its driver needs a view to start a multiple of {alignment} bytes into the allocation, not {}",
+                address - block.start
+            );
+        }
+        if backend.plain_memory {
+            // SAFETY: the caller keeps the range alive.
+            return unsafe { cl::Mem::over(&backend.handle, address, bytes) };
+        }
+        // Only a buffer over the start of the driver's own allocation is promised to alias it.
+        // SAFETY: the caller keeps the block, and so its region, alive.
+        let whole = unsafe { cl::Mem::over(&backend.handle, base, region_bytes) }?;
+        if matches!(backend.usm, Some(cl::Usm::Svm { .. })) && !whole.aliases_svm()? {
+            bail!(
+                Unsupported,
+                "its driver would give the buffer storage of its own"
+            );
+        }
+        whole.part(address - base, bytes)
+    }
+}
