@@ -14,7 +14,8 @@
 use std::ffi::{CString, OsString};
 use std::ptr::{null, null_mut};
 use std::sync::OnceLock;
-use std::{env, slice};
+use std::time::Duration;
+use std::{env, slice, thread};
 
 pub use dpctl_test_opencl::query::{Plain, check};
 pub use dpctl_test_opencl::*;
@@ -46,20 +47,29 @@ pub fn platforms() -> Vec<cl_platform_id> {
 
 /// All root devices of all platforms that answer, in the loader's order.
 pub fn devices() -> Vec<cl_device_id> {
-    // PoCL lists no devices to a thread that asks while another is still initialising them.
-    static ONE_AT_A_TIME: std::sync::Mutex<()> = std::sync::Mutex::new(());
-    let _guard = ONE_AT_A_TIME.lock();
-    let of_platform = |platform| {
-        // SAFETY: the loader listed the platform, and the array is as in `platforms`.
-        query::handles(|n, ids, count| unsafe {
-            api().clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, n, ids, count)
-        })
+    platforms().into_iter().flat_map(devices_of).collect()
+}
+
+fn devices_of(platform: cl_platform_id) -> Vec<cl_device_id> {
+    let api = api();
+    // SAFETY: the loader listed the platform.
+    let name = unsafe { info!(string, api.clGetPlatformInfo(platform, CL_PLATFORM_NAME)) };
+    // PoCL lists no devices while another thread, which may be the code under test, starts them.
+    let tries = if name.is_ok_and(|name| name.starts_with("Portable Computing")) {
+        200
+    } else {
+        1
     };
-    platforms()
-        .into_iter()
-        .flat_map(of_platform)
-        .flatten()
-        .collect()
+    for _ in 0..tries {
+        // SAFETY: the platform is as above, and the array as in `platforms`.
+        match query::handles(|n, ids, count| unsafe {
+            api.clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, n, ids, count)
+        }) {
+            Err(CL_DEVICE_NOT_FOUND) => thread::sleep(Duration::from_millis(10)),
+            found => return found.unwrap_or_default(),
+        }
+    }
+    Vec::new()
 }
 
 /// The first device. Panics if there is none.

@@ -135,3 +135,11 @@ fn c_and_cpp_compile_and_warnings_are_errors() {
         .unwrap_err();
     assert!(refused.stderr.contains("idle"));
 }
+
+#[test]
+fn threads_that_start_pocl_together_all_find_its_device() {
+    isolated(Setup::new().driver(Driver::Pocl), || {
+        let threads = [(); 8].map(|()| thread::spawn(|| cl::devices().len()));
+        assert_eq!(threads.map(|thread| thread.join().unwrap()), [1; 8]);
+    });
+}
