@@ -1,0 +1,165 @@
+//! Events, which stand for submitted commands.
+
+use std::time::Duration;
+
+use dpctl_core::{Event, EventStatus};
+use smallvec::SmallVec;
+
+use crate::boundary::{Result, guard};
+use crate::enums::{DPCTLSyclBackendType, DPCTLSyclEventStatusType};
+use crate::ffi::{Handle, give, list};
+use crate::types::*;
+use crate::vector::{self, Vector, give_vector};
+
+pub(crate) type Dependencies<'a> = SmallVec<[&'a Event; 16]>;
+
+/// The events of a dependency list, without its null entries.
+///
+/// # Safety
+///
+/// `events` is null or points to `len` handles that live during `'a`.
+#[inline]
+pub(crate) unsafe fn dependencies<'a>(
+    events: *const DPCTLSyclEventRef,
+    len: usize,
+) -> Result<Dependencies<'a>> {
+    // SAFETY: the caller's promise.
+    let handles = unsafe { list(events, len, "list of events") }?;
+    Ok(handles.iter().filter_map(Handle::optional).collect())
+}
+
+/// An empty vector.
+#[unsafe(no_mangle)]
+extern "C" fn DPCTLEventVector_Create() -> DPCTLEventVectorRef {
+    guard(|| give_vector([]))
+}
+
+/// A vector of copies of `count` events, none of them NULL.
+#[unsafe(no_mangle)]
+unsafe extern "C" fn DPCTLEventVector_CreateFromArray(
+    count: usize,
+    events: *mut DPCTLSyclEventRef,
+) -> DPCTLEventVectorRef {
+    // SAFETY: the array has `count` handles.
+    guard(|| unsafe { vector::from_array(events, count) })
+}
+
+/// Deletes the vector and its elements.
+#[unsafe(no_mangle)]
+extern "C" fn DPCTLEventVector_Delete(vector: DPCTLEventVectorRef) {
+    guard(|| vector.delete())
+}
+
+/// Deletes the elements.
+#[unsafe(no_mangle)]
+extern "C" fn DPCTLEventVector_Clear(vector: DPCTLEventVectorRef) {
+    guard(|| vector.get().map(Vector::clear))
+}
+
+/// The number of elements.
+#[unsafe(no_mangle)]
+extern "C" fn DPCTLEventVector_Size(vector: DPCTLEventVectorRef) -> usize {
+    guard(|| vector.get().map(Vector::len))
+}
+
+/// A copy of the element at `index`.
+#[unsafe(no_mangle)]
+extern "C" fn DPCTLEventVector_GetAt(
+    vector: DPCTLEventVectorRef,
+    index: usize,
+) -> DPCTLSyclEventRef {
+    guard(|| vector.get()?.at(index))
+}
+
+/// An event that is already complete, and valid as a dependency anywhere.
+#[unsafe(no_mangle)]
+extern "C" fn DPCTLEvent_Create() -> DPCTLSyclEventRef {
+    guard(|| give(Event::completed()))
+}
+
+/// Another handle to the same event.
+#[unsafe(no_mangle)]
+extern "C" fn DPCTLEvent_Copy(event: DPCTLSyclEventRef) -> DPCTLSyclEventRef {
+    guard(|| event.copy())
+}
+
+/// Deletes the handle. The command still runs.
+#[unsafe(no_mangle)]
+extern "C" fn DPCTLEvent_Delete(event: DPCTLSyclEventRef) {
+    guard(|| event.delete())
+}
+
+/// The backend, which is always `DPCTL_OPENCL`.
+#[unsafe(no_mangle)]
+extern "C" fn DPCTLEvent_GetBackend(event: DPCTLSyclEventRef) -> DPCTLSyclBackendType {
+    guard(|| event.get().map(|_| DPCTLSyclBackendType::DPCTL_OPENCL))
+}
+
+/// Blocks until the command has ended. If it failed, this sets the last error.
+#[unsafe(no_mangle)]
+extern "C" fn DPCTLEvent_Wait(event: DPCTLSyclEventRef) {
+    guard(|| Ok(event.get()?.wait()?))
+}
+
+/// Like `DPCTLEvent_Wait`, and then calls the queue's error handler, on this thread, for each
+/// failed command that it has not heard of.
+#[unsafe(no_mangle)]
+extern "C" fn DPCTLEvent_WaitAndThrow(event: DPCTLSyclEventRef) {
+    guard(|| Ok(event.get()?.wait_and_throw()?))
+}
+
+/// Waits up to `timeout_ns` nanoseconds, and says whether the command has ended. One that ended
+/// badly gives true and sets the last error.
+#[unsafe(no_mangle)]
+extern "C" fn DPCTLEvent_WaitFor(event: DPCTLSyclEventRef, timeout_ns: u64) -> bool {
+    let mut ended = false;
+    guard(|| {
+        let event = event.get()?;
+        let outcome = event.wait_timeout(Duration::from_nanos(timeout_ns));
+        ended = outcome.clone().unwrap_or_else(|_| event.has_ended());
+        Ok(outcome.map(drop)?)
+    });
+    ended
+}
+
+/// How far the command has got. This fails if the command did, so a polling loop should stop at
+/// `DPCTL_UNKNOWN_STATUS` too.
+#[unsafe(no_mangle)]
+extern "C" fn DPCTLEvent_GetCommandExecutionStatus(
+    event: DPCTLSyclEventRef,
+) -> DPCTLSyclEventStatusType {
+    guard(|| {
+        Ok(match event.get()?.status()? {
+            EventStatus::Submitted => DPCTLSyclEventStatusType::DPCTL_SUBMITTED,
+            EventStatus::Running => DPCTLSyclEventStatusType::DPCTL_RUNNING,
+            EventStatus::Complete => DPCTLSyclEventStatusType::DPCTL_COMPLETE,
+        })
+    })
+}
+
+/// Waits for the command, then says when it was submitted, in nanoseconds of the device's clock.
+/// It fails unless the queue has `DPCTL_ENABLE_PROFILING`.
+#[unsafe(no_mangle)]
+extern "C" fn DPCTLEvent_GetProfilingInfoSubmit(event: DPCTLSyclEventRef) -> u64 {
+    guard(|| Ok(event.get()?.profile()?.submit))
+}
+
+/// Waits for the command, then says when it started, in nanoseconds of the device's clock. It
+/// fails unless the queue has `DPCTL_ENABLE_PROFILING`.
+#[unsafe(no_mangle)]
+extern "C" fn DPCTLEvent_GetProfilingInfoStart(event: DPCTLSyclEventRef) -> u64 {
+    guard(|| Ok(event.get()?.profile()?.start))
+}
+
+/// Waits for the command, then says when it ended, in nanoseconds of the device's clock. It fails
+/// unless the queue has `DPCTL_ENABLE_PROFILING`.
+#[unsafe(no_mangle)]
+extern "C" fn DPCTLEvent_GetProfilingInfoEnd(event: DPCTLSyclEventRef) -> u64 {
+    guard(|| Ok(event.get()?.profile()?.end))
+}
+
+/// The events that the command was told to wait for.
+#[unsafe(no_mangle)]
+extern "C" fn DPCTLEvent_GetWaitList(event: DPCTLSyclEventRef) -> DPCTLEventVectorRef {
+    guard(|| give_vector(event.get()?.wait_list()))
+}

@@ -1,0 +1,277 @@
+//! Kernel bundles: programs built from OpenCL C or SPIR-V.
+
+use std::borrow::Cow;
+use std::ffi::{CStr, CString, c_char, c_void};
+use std::ptr;
+
+use dpctl_core::{KernelBundle, Specialization};
+use parking_lot::Mutex;
+
+use crate::boundary::{Failure, Result, guard, guard_or, unavailable};
+use crate::error;
+use crate::ffi::{Text, give, list, view};
+use crate::types::*;
+
+/// The value of one SPIR-V specialization constant.
+#[repr(C)]
+pub(crate) struct DPCTLSpecConstTy {
+    /// The constant's `SpecId`.
+    id: u32,
+    /// The size of the value in bytes.
+    size: usize,
+    /// The value, which is read during the call.
+    value: *const c_void,
+}
+
+/// The value of one SPIR-V specialization constant.
+pub(crate) type DPCTLSpecConst = DPCTLSpecConstTy;
+
+/// Input for a SYCL C++ build.
+#[derive(Default)]
+pub(crate) struct StringList(Mutex<Vec<CString>>);
+
+impl StringList {
+    fn append(&self, strings: &[&CStr]) -> Result<()> {
+        self.0
+            .lock()
+            .extend(strings.iter().map(|&string| string.to_owned()));
+        Ok(())
+    }
+}
+
+#[derive(Default)]
+pub(crate) struct BuildLog(Mutex<CString>);
+
+const SYCL_SOURCE: &str = "building SYCL C++ source";
+
+fn build_options(options: &Text) -> Cow<'_, str> {
+    options.optional().map_or("".into(), CStr::to_string_lossy)
+}
+
+/// Builds OpenCL C for one `device` of `context`. `options` are the driver's build options, and
+/// may be NULL. If the source does not compile, the last error holds the compiler's log.
+#[unsafe(no_mangle)]
+extern "C" fn DPCTLKernelBundle_CreateFromOCLSource(
+    context: DPCTLSyclContextRef,
+    device: DPCTLSyclDeviceRef,
+    source: Text,
+    options: Text,
+) -> DPCTLSyclKernelBundleRef {
+    guard(|| {
+        let source = source.get("source")?.to_bytes();
+        give(KernelBundle::from_source(
+            context.get()?,
+            device.get()?,
+            source,
+            &build_options(&options),
+        )?)
+    })
+}
+
+/// Builds the `length` bytes of a SPIR-V `module` for one `device` of `context`, with
+/// `constant_count` specialization constants. `options` may be NULL. See
+/// `DPCTLDevice_CanCompileSPIRV`.
+#[unsafe(no_mangle)]
+unsafe extern "C" fn DPCTLKernelBundle_CreateFromSpirv(
+    context: DPCTLSyclContextRef,
+    device: DPCTLSyclDeviceRef,
+    module: *const c_void,
+    length: usize,
+    options: Text,
+    constant_count: usize,
+    constants: *const DPCTLSpecConst,
+) -> DPCTLSyclKernelBundleRef {
+    guard(|| {
+        let (context, device) = (context.get()?, device.get()?);
+        // SAFETY: each array is as long as its count says.
+        let (module, constants) = unsafe {
+            (
+                view(module.cast(), length, "SPIR-V module")?,
+                list(constants, constant_count, "list of constants")?,
+            )
+        };
+        let specializations = constants.iter().map(|constant| {
+            // SAFETY: the value is as long as its size says.
+            let value = unsafe { view(constant.value.cast(), constant.size, "constant's value") }?;
+            Ok(Specialization {
+                id: constant.id,
+                value,
+            })
+        });
+        let specializations = specializations.collect::<Result<Vec<_>>>()?;
+        give(KernelBundle::from_spirv(
+            context,
+            device,
+            module,
+            &build_options(&options),
+            &specializations,
+        )?)
+    })
+}
+
+/// A new kernel. If the bundle has none of that name, the last error lists those that it has.
+#[unsafe(no_mangle)]
+extern "C" fn DPCTLKernelBundle_GetKernel(
+    bundle: DPCTLSyclKernelBundleRef,
+    name: Text,
+) -> DPCTLSyclKernelRef {
+    guard(|| {
+        give(
+            bundle
+                .get()?
+                .kernel(&name.get("kernel's name")?.to_string_lossy())?,
+        )
+    })
+}
+
+/// Whether the bundle has a kernel of exactly that name.
+#[unsafe(no_mangle)]
+extern "C" fn DPCTLKernelBundle_HasKernel(bundle: DPCTLSyclKernelBundleRef, name: Text) -> bool {
+    guard(|| {
+        Ok(bundle
+            .get()?
+            .has_kernel(&name.get("kernel's name")?.to_string_lossy()))
+    })
+}
+
+/// Another handle to the same bundle.
+#[unsafe(no_mangle)]
+extern "C" fn DPCTLKernelBundle_Copy(bundle: DPCTLSyclKernelBundleRef) -> DPCTLSyclKernelBundleRef {
+    guard(|| bundle.copy())
+}
+
+/// Deletes the handle.
+#[unsafe(no_mangle)]
+extern "C" fn DPCTLKernelBundle_Delete(bundle: DPCTLSyclKernelBundleRef) {
+    guard(|| bundle.delete())
+}
+
+/// An empty list.
+#[unsafe(no_mangle)]
+extern "C" fn DPCTLBuildOptionList_Create() -> DPCTLBuildOptionListRef {
+    guard(|| give(StringList::default()))
+}
+
+/// Deletes the list.
+#[unsafe(no_mangle)]
+extern "C" fn DPCTLBuildOptionList_Delete(list: DPCTLBuildOptionListRef) {
+    guard(|| list.delete())
+}
+
+/// Appends a copy of `option`.
+#[unsafe(no_mangle)]
+extern "C" fn DPCTLBuildOptionList_Append(list: DPCTLBuildOptionListRef, option: Text) {
+    guard(|| list.get()?.append(&[option.get("option")?]))
+}
+
+/// An empty list.
+#[unsafe(no_mangle)]
+extern "C" fn DPCTLKernelNameList_Create() -> DPCTLKernelNameListRef {
+    guard(|| give(StringList::default()))
+}
+
+/// Deletes the list.
+#[unsafe(no_mangle)]
+extern "C" fn DPCTLKernelNameList_Delete(list: DPCTLKernelNameListRef) {
+    guard(|| list.delete())
+}
+
+/// Appends a copy of `name`.
+#[unsafe(no_mangle)]
+extern "C" fn DPCTLKernelNameList_Append(list: DPCTLKernelNameListRef, name: Text) {
+    guard(|| list.get()?.append(&[name.get("name")?]))
+}
+
+/// An empty list.
+#[unsafe(no_mangle)]
+extern "C" fn DPCTLVirtualHeaderList_Create() -> DPCTLVirtualHeaderListRef {
+    guard(|| give(StringList::default()))
+}
+
+/// Deletes the list.
+#[unsafe(no_mangle)]
+extern "C" fn DPCTLVirtualHeaderList_Delete(list: DPCTLVirtualHeaderListRef) {
+    guard(|| list.delete())
+}
+
+/// Appends a copy of a header's `name` and `content`.
+#[unsafe(no_mangle)]
+extern "C" fn DPCTLVirtualHeaderList_Append(
+    list: DPCTLVirtualHeaderListRef,
+    name: Text,
+    content: Text,
+) {
+    guard(|| {
+        list.get()?
+            .append(&[name.get("name")?, content.get("content")?])
+    })
+}
+
+/// An empty log.
+#[unsafe(no_mangle)]
+extern "C" fn DPCTLKernelBuildLog_Create() -> DPCTLKernelBuildLogRef {
+    guard(|| give(BuildLog::default()))
+}
+
+/// Deletes the log.
+#[unsafe(no_mangle)]
+extern "C" fn DPCTLKernelBuildLog_Delete(log: DPCTLKernelBuildLogRef) {
+    guard(|| log.delete())
+}
+
+/// The log's text, borrowed until the log is written again or deleted.
+#[unsafe(no_mangle)]
+extern "C" fn DPCTLKernelBuildLog_Get(log: DPCTLKernelBuildLogRef) -> *const c_char {
+    guard_or(ptr::null(), || Ok(log.get()?.0.lock().as_ptr()))
+}
+
+/// Always false: there is no SYCL C++ compiler. This cannot fail.
+#[unsafe(no_mangle)]
+extern "C" fn DPCTLKernelBundle_CreateFromSYCLSource_Available() -> bool {
+    false
+}
+
+/// Always fails, since there is no SYCL C++ compiler, and writes that to `log`. The last four
+/// arguments may be NULL.
+#[unsafe(no_mangle)]
+extern "C" fn DPCTLKernelBundle_CreateFromSYCLSource(
+    context: DPCTLSyclContextRef,
+    device: DPCTLSyclDeviceRef,
+    source: Text,
+    _headers: DPCTLVirtualHeaderListRef,
+    _names: DPCTLKernelNameListRef,
+    _options: DPCTLBuildOptionListRef,
+    log: DPCTLKernelBuildLogRef,
+) -> DPCTLSyclKernelBundleRef {
+    guard(|| {
+        context.get().and(device.get()).and(source.get("source"))?;
+        unavailable(SYCL_SOURCE).inspect_err(|failure| {
+            if let (Some(log), Failure::Error(error)) = (log.optional(), failure) {
+                *log.0.lock() = error::c_string(error);
+            }
+        })
+    })
+}
+
+/// Always fails: no bundle is built from SYCL C++.
+#[unsafe(no_mangle)]
+extern "C" fn DPCTLKernelBundle_GetSyclKernel(
+    bundle: DPCTLSyclKernelBundleRef,
+    name: Text,
+) -> DPCTLSyclKernelRef {
+    guard(|| {
+        bundle
+            .get()
+            .and(name.get("kernel's name"))
+            .and_then(|_| unavailable(SYCL_SOURCE))
+    })
+}
+
+/// Always false: no bundle is built from SYCL C++.
+#[unsafe(no_mangle)]
+extern "C" fn DPCTLKernelBundle_HasSyclKernel(
+    bundle: DPCTLSyclKernelBundleRef,
+    name: Text,
+) -> bool {
+    guard(|| bundle.get().and(name.get("kernel's name")).map(|_| false))
+}

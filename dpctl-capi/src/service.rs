@@ -1,0 +1,46 @@
+//! The library's version and its log.
+
+use std::ffi::OsStr;
+use std::fs::OpenOptions;
+use std::os::unix::ffi::OsStrExt;
+use std::path::Path;
+
+use crate::boundary::{guard, invalid};
+use crate::ffi::{OwnedText, Text, give_text};
+use crate::logger;
+
+/// The library's version, such as "0.1.0". Intel's library gives its SYCL compiler's.
+#[unsafe(no_mangle)]
+extern "C" fn DPCTLService_GetDPCPPVersion() -> OwnedText {
+    guard(|| give_text(env!("CARGO_PKG_VERSION")))
+}
+
+/// Appends the log to the file `<app_name>.log` in `log_dir`, which must exist. With a NULL
+/// `log_dir` the log goes to standard error. While it goes to a file, an unset `DPCTL_VERBOSITY`
+/// counts as "warning".
+#[unsafe(no_mangle)]
+extern "C" fn DPCTLService_InitLogger(app_name: Text, log_dir: Text) {
+    guard(|| {
+        let name = Path::new(OsStr::from_bytes(
+            app_name.get("application's name")?.to_bytes(),
+        ));
+        let Some(folder) = log_dir.optional() else {
+            logger::redirect(None);
+            return Ok(());
+        };
+        let mut file_name = name.file_name().unwrap_or("dpctl".as_ref()).to_owned();
+        file_name.push(".log");
+        let path = Path::new(OsStr::from_bytes(folder.to_bytes())).join(file_name);
+        match OpenOptions::new().create(true).append(true).open(&path) {
+            Ok(file) => logger::redirect(Some(file)),
+            Err(error) => return invalid(format!("cannot open {}: {error}", path.display())),
+        }
+        Ok(())
+    })
+}
+
+/// Closes the log's file, and sends the log to standard error again.
+#[unsafe(no_mangle)]
+extern "C" fn DPCTLService_ShutdownLogger() {
+    logger::redirect(None);
+}

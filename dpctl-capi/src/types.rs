@@ -1,0 +1,76 @@
+//! The handle types.
+//!
+//! Each handle that a function returns is the caller's to delete, once, with its type's `_Delete`.
+//! Handles share the object behind them, so they may be deleted in any order.
+
+use std::ffi::{c_int, c_void};
+
+use dpctl_core::{Context, Device, Event, Kernel, KernelBundle, Platform, Queue, Selector};
+
+use crate::extension::{RawKernelArg, RawWorkGroupMemory};
+use crate::ffi::{Handle, Object};
+use crate::kernel_bundle::{BuildLog, StringList};
+use crate::vector::Vector;
+
+/// Devices of one platform that share memory and programs.
+pub(crate) type DPCTLSyclContextRef = Handle<Context>;
+/// A device or sub-device.
+pub(crate) type DPCTLSyclDeviceRef = Handle<Device>;
+/// A rule for choosing a device.
+pub(crate) type DPCTLSyclDeviceSelectorRef = Handle<Selector>;
+/// A submitted command.
+pub(crate) type DPCTLSyclEventRef = Handle<Event>;
+/// A kernel of a bundle.
+pub(crate) type DPCTLSyclKernelRef = Handle<Kernel>;
+/// A built program.
+pub(crate) type DPCTLSyclKernelBundleRef = Handle<KernelBundle>;
+/// An installed driver.
+pub(crate) type DPCTLSyclPlatformRef = Handle<Platform>;
+/// Runs commands on one device.
+pub(crate) type DPCTLSyclQueueRef = Handle<Queue>;
+/// An address in unified shared memory. It is the data's own address, so cast it to use it.
+pub(crate) type DPCTLSyclUSMRef = *mut c_void;
+/// A kernel argument that asks for work-group local memory.
+pub(crate) type DPCTLSyclWorkGroupMemoryRef = Handle<RawWorkGroupMemory>;
+/// A kernel argument that is passed by value, as bytes.
+pub(crate) type DPCTLSyclRawKernelArgRef = Handle<RawKernelArg>;
+/// A list of devices.
+pub(crate) type DPCTLDeviceVectorRef = Handle<Vector<Device>>;
+/// A list of platforms.
+pub(crate) type DPCTLPlatformVectorRef = Handle<Vector<Platform>>;
+/// A list of events.
+pub(crate) type DPCTLEventVectorRef = Handle<Vector<Event>>;
+/// Options for a SYCL C++ build.
+pub(crate) type DPCTLBuildOptionListRef = Handle<StringList>;
+/// Kernels that a SYCL C++ build should instantiate.
+pub(crate) type DPCTLKernelNameListRef = Handle<StringList>;
+/// In-memory headers for a SYCL C++ build.
+pub(crate) type DPCTLVirtualHeaderListRef = Handle<StringList>;
+/// Receives the messages of a SYCL C++ build.
+pub(crate) type DPCTLKernelBuildLogRef = Handle<BuildLog>;
+
+pub(crate) type ErrorCallback = Option<extern "C" fn(c_int)>;
+pub(crate) type HostTask = Option<unsafe extern "C" fn(*mut c_void) -> c_int>;
+
+macro_rules! nouns {
+    ($($type:ty = $noun:literal,)+) => {$(
+        impl Object for $type {
+            const NOUN: &str = $noun;
+        }
+    )+};
+}
+
+nouns! {
+    BuildLog = "build log",
+    Context = "context",
+    Device = "device",
+    Event = "event",
+    Kernel = "kernel",
+    KernelBundle = "kernel bundle",
+    Platform = "platform",
+    Queue = "queue",
+    RawKernelArg = "raw kernel argument",
+    RawWorkGroupMemory = "work-group memory",
+    Selector = "selector",
+    StringList = "list",
+}
