@@ -110,7 +110,7 @@ extern "C" fn DPCTLDeviceMgr_GetRelativeId(device: DPCTLSyclDeviceRef) -> i64 {
 #[unsafe(no_mangle)]
 extern "C" fn DPCTLDeviceMgr_GetCachedContext(device: DPCTLSyclDeviceRef) -> DPCTLSyclContextRef {
     guard(|| match device.get()? {
-        device if device.is_root() => give(device.platform().default_context()?.clone()),
+        device if device.is_root() => give(device.platform().default_context()?),
         _ => invalid("a sub-device has no default context"),
     })
 }

@@ -42,11 +42,10 @@ unsafe extern "C" fn DPCTLRawKernelArg_Create(
     bytes: *mut c_void,
     count: usize,
 ) -> DPCTLSyclRawKernelArgRef {
-    // SAFETY: there are `count` bytes.
     guard(|| {
-        give(RawKernelArg(
-            unsafe { list(bytes.cast::<u8>(), count, "array of bytes") }?.into(),
-        ))
+        // SAFETY: there are `count` bytes.
+        let bytes = unsafe { list(bytes.cast::<u8>(), count, "array of bytes") }?;
+        give(RawKernelArg(bytes.into()))
     })
 }
 

@@ -176,26 +176,34 @@ unsafe extern "C" fn DPCTLOpenCL_AddDeviceContext(
     queue: cl_command_queue,
 ) -> bool {
     // SAFETY: the native handles are null or live.
-    guard(|| Ok(unsafe { manager::add_device_context(device, context, queue) }.map(|_| true)?))
+    guard(|| Ok(unsafe { manager::add_native(device, context, queue) }.map(|_| true)?))
 }
 
 /// Makes a registered pair the calling thread's active one.
 #[unsafe(no_mangle)]
 extern "C" fn DPCTLOpenCL_SetDeviceContext(device: cl_device_id, context: cl_context) -> bool {
-    guard(|| Ok(manager::set_device_context(device, context).map(|()| true)?))
+    guard(|| {
+        let (device, context) = manager::listed_pair(device, context)?;
+        manager::set_device_context(&device, &context)?;
+        Ok(true)
+    })
 }
 
-/// Forgets a pair. It refuses the active pair, an unknown pair and the pairs that devices start
-/// with.
+/// Forgets a pair. It refuses an unknown pair, one that is active on any thread, and the pairs that
+/// devices start with.
 #[unsafe(no_mangle)]
 extern "C" fn DPCTLOpenCL_DeleteDeviceContext(device: cl_device_id, context: cl_context) -> bool {
-    guard(|| Ok(manager::delete_device_context(device, context).map(|()| true)?))
+    guard(|| {
+        let (device, context) = manager::listed_pair(device, context)?;
+        manager::delete_device_context(&device, &context)?;
+        Ok(true)
+    })
 }
 
 /// Makes the first pair with `device` the calling thread's active one.
 #[unsafe(no_mangle)]
 extern "C" fn DPCTLOpenCL_SetDeviceId(device: cl_device_id) -> bool {
-    guard(|| Ok(manager::set_device_id(device).map(|()| true)?))
+    guard(|| Ok(manager::set_device(&manager::listed_device(device)?).map(|()| true)?))
 }
 
 /// The active device.

@@ -82,7 +82,7 @@ extern "C" fn DPCTLPlatform_GetVersion(platform: DPCTLSyclPlatformRef) -> OwnedT
 extern "C" fn DPCTLPlatform_GetDefaultContext(
     platform: DPCTLSyclPlatformRef,
 ) -> DPCTLSyclContextRef {
-    guard(|| give(platform.get()?.default_context()?.clone()))
+    guard(|| give(platform.get()?.default_context()?))
 }
 
 /// The platform's devices of one type, which is an enumerator and not a mask.

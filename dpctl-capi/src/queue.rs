@@ -153,13 +153,10 @@ unsafe extern "C" fn DPCTLQueue_SubmitBarrierForEvents(
     events: *const DPCTLSyclEventRef,
     event_count: usize,
 ) -> DPCTLSyclEventRef {
-    // SAFETY: the list has `event_count` handles.
     guard(|| {
-        give(
-            queue
-                .get()?
-                .barrier(&unsafe { dependencies(events, event_count) }?)?,
-        )
+        // SAFETY: the list has `event_count` handles.
+        let after = unsafe { dependencies(events, event_count) }?;
+        give(queue.get()?.barrier(&after)?)
     })
 }
 
@@ -171,13 +168,10 @@ unsafe extern "C" fn DPCTLQueue_SubmitMarker(
     events: *const DPCTLSyclEventRef,
     event_count: usize,
 ) -> DPCTLSyclEventRef {
-    // SAFETY: the list has `event_count` handles.
     guard(|| {
-        give(
-            queue
-                .get()?
-                .marker(&unsafe { dependencies(events, event_count) }?)?,
-        )
+        // SAFETY: the list has `event_count` handles.
+        let after = unsafe { dependencies(events, event_count) }?;
+        give(queue.get()?.marker(&after)?)
     })
 }
 

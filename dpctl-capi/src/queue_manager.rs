@@ -17,7 +17,7 @@ extern "C" fn DPCTLQueueMgr_GetCurrentQueue() -> DPCTLSyclQueueRef {
 /// Whether the calling thread's current queue is the global one.
 #[unsafe(no_mangle)]
 extern "C" fn DPCTLQueueMgr_GlobalQueueIsCurrent() -> bool {
-    guard(|| Ok(manager::global_queue_is_current()?))
+    guard(|| Ok(manager::current_queue()? == manager::global_queue()?))
 }
 
 /// Whether `queue` is the calling thread's current queue.
@@ -29,13 +29,13 @@ extern "C" fn DPCTLQueueMgr_IsCurrentQueue(queue: DPCTLSyclQueueRef) -> bool {
 /// Replaces the global queue, for every thread.
 #[unsafe(no_mangle)]
 extern "C" fn DPCTLQueueMgr_SetGlobalQueue(queue: DPCTLSyclQueueRef) {
-    guard(|| Ok(manager::set_global_queue(queue.get()?.clone())?))
+    guard(|| Ok(manager::set_global_queue(queue.get()?)?))
 }
 
 /// Makes `queue` the calling thread's current queue until it is popped.
 #[unsafe(no_mangle)]
 extern "C" fn DPCTLQueueMgr_PushQueue(queue: DPCTLSyclQueueRef) {
-    guard(|| Ok(manager::push_queue(queue.get()?.clone())?))
+    guard(|| Ok(manager::push_queue(queue.get()?)?))
 }
 
 /// Undoes the calling thread's last push. It fails if the stack is empty.
@@ -47,5 +47,5 @@ extern "C" fn DPCTLQueueMgr_PopQueue() {
 /// The number of queues on the calling thread's stack. This cannot fail.
 #[unsafe(no_mangle)]
 extern "C" fn DPCTLQueueMgr_GetQueueStackSize() -> usize {
-    guard(|| Ok(manager::queue_stack_size()))
+    guard(|| Ok(manager::stack_size()))
 }

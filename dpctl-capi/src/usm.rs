@@ -24,7 +24,7 @@ fn allocate(
         alignment,
         ..AllocationRequest::new(kind, bytes)
     };
-    Ok(queue.get()?.allocate(request)?.into_raw())
+    Ok(queue.get()?.allocate_raw(request)?)
 }
 
 #[inline]
@@ -49,7 +49,7 @@ unsafe fn free(pointer: DPCTLSyclUSMRef, context: &Context) -> Result<()> {
     Ok(unsafe { context.free(pointer) }?)
 }
 
-fn allocation(pointer: DPCTLSyclUSMRef, context: &DPCTLSyclContextRef) -> Result<PointerInfo> {
+fn allocation(pointer: DPCTLSyclUSMRef, context: &DPCTLSyclContextRef) -> Result<PointerInfo<'_>> {
     match context.get()?.pointer_info(non_null(pointer)?) {
         Some(info) => Ok(info),
         None => invalid(format!(
@@ -218,7 +218,7 @@ extern "C" fn DPCTLUSM_GetPoolLimit(context: DPCTLSyclContextRef) -> usize {
 /// How many bytes of freed memory the context keeps now.
 #[unsafe(no_mangle)]
 extern "C" fn DPCTLUSM_GetPoolCachedBytes(context: DPCTLSyclContextRef) -> usize {
-    guard(|| Ok(context.get()?.pool_stats()?.cached_bytes))
+    guard(|| Ok(context.get()?.pool_stats()?.cached))
 }
 
 /// Gives the freed memory that no command uses back to the driver.

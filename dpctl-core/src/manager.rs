@@ -175,6 +175,39 @@ pub unsafe fn add_native(
     }
 }
 
+/// The listed device with this native handle. The handle is only compared, so it may be stale.
+pub fn listed_device(native: cl_device_id) -> Result<Device> {
+    let is_it = |device: &&Device| device.handle().raw() == native;
+    let default = Device::all()?.iter().find(is_it).cloned();
+    default
+        .or_else(|| {
+            PAIRS
+                .lock()
+                .iter()
+                .map(|pair| pair.queue.device())
+                .find(is_it)
+                .cloned()
+        })
+        .ok_or_else(|| {
+            error!(
+                InvalidArgument,
+                "no pair has the cl_device_id {native:p}; add it with a context first"
+            )
+        })
+}
+
+/// The listed pair with these native handles. They are only compared, so they may be stale.
+pub fn listed_pair(device: cl_device_id, context: cl_context) -> Result<(Device, Context)> {
+    let device = listed_device(device)?;
+    let pairs = PAIRS.lock();
+    let added = pairs.iter().map(|pair| pair.queue.context());
+    let mut known = added.chain(device.platform().default_context_slot().get());
+    match known.find(|known| known.handle().raw() == context) {
+        Some(context) => Ok((device.clone(), context.clone())),
+        None => Err(unknown_pair(&device)),
+    }
+}
+
 /// Makes a listed pair this thread's active one.
 pub fn set_device_context(device: &Device, context: &Context) -> Result<()> {
     let pair = find(device, context)?.ok_or_else(|| unknown_pair(device))?;

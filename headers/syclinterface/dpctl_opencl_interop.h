@@ -191,8 +191,8 @@ DPCTL_API bool DPCTLOpenCL_AddDeviceContext(
 DPCTL_API bool DPCTLOpenCL_SetDeviceContext(cl_device_id device, cl_context context);
 
 /**
- * Forgets a pair. It refuses the active pair, an unknown pair and the pairs that devices start
- * with.
+ * Forgets a pair. It refuses an unknown pair, one that is active on any thread, and the pairs that
+ * devices start with.
  *
  * Returns false on failure.
  */

@@ -278,14 +278,16 @@ fn as_c_sees_it(source: &str) -> String {
 
 /// The declarations of one kind of item in `source`.
 fn cbindgen(source: &str, kinds: &[ItemType], style: Style) -> Result<String> {
-    let mut config = Config::default();
-    config.language = Language::C;
-    config.style = style;
-    config.no_includes = true;
-    config.usize_is_size_t = true;
-    config.line_length = usize::MAX / 2;
-    config.tab_width = 4;
-    config.documentation_style = DocumentationStyle::Doxy;
+    let mut config = Config {
+        language: Language::C,
+        style,
+        no_includes: true,
+        usize_is_size_t: true,
+        line_length: usize::MAX / 2,
+        tab_width: 4,
+        documentation_style: DocumentationStyle::Doxy,
+        ..Config::default()
+    };
     config.export.item_types = kinds.to_vec();
     let c_types = regex(r"(?:type|enum|struct) ((?:DPCTL|MDLocal|RawWork)\w+)");
     config.export.include = c_types
