@@ -175,6 +175,7 @@ impl AtomicCapabilities {
     }
 
     /// What all of `devices` support, which is what a context of them offers.
+    #[doc(hidden)]
     pub fn shared_by(devices: &[super::Device]) -> Self {
         let each = devices.iter().map(|device| device.info().atomics);
         each.fold(Self::from_opencl(u64::MAX, u64::MAX), |a, b| Self {

@@ -95,6 +95,13 @@ impl Event {
         self.observe()
     }
 
+    /// Blocks until the command has ended, and leaves its failure for another wait to report.
+    pub fn wait_quietly(&self) -> Result<()> {
+        cl::check_not_forked()?;
+        self.0.wait();
+        Ok(())
+    }
+
     /// Like [`Self::wait`], but gives up after `timeout` and returns whether the command ended.
     pub fn wait_timeout(&self, timeout: Duration) -> Result<bool> {
         cl::check_not_forked()?;

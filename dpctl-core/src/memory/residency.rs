@@ -320,6 +320,10 @@ impl Residency {
         let Some(entry) = state.blocks.get_mut(&block) else {
             return;
         };
+        // Its owner may be using it on the host, so no unrelated command may take it away.
+        if entry.access == HostAccess::OnRequest {
+            return;
+        }
         entry.views += 1;
         if !state.lent.contains(&block) {
             state.lent.push(block);
@@ -329,7 +333,7 @@ impl Residency {
 
     pub(super) fn remove_view(&self, block: usize) {
         if let Some(entry) = self.state.lock().blocks.get_mut(&block) {
-            entry.views -= 1;
+            entry.views = entry.views.saturating_sub(1);
         }
     }
 

@@ -40,8 +40,23 @@ impl Queue {
     /// An OpenCL buffer over the same `bytes` as `pointer`, never a copy, which the caller must
     /// release. It keeps the allocation alive until then.
     ///
-    /// On the coarse tier this gives the memory to the device, in this queue's order.
+    /// On the coarse tier this gives the memory to the device, in this queue's order. Memory that
+    /// moves only [on request](super::HostAccess::OnRequest) must be there already.
     pub fn buffer_view(&self, pointer: *const c_void, bytes: usize) -> Result<cl_mem> {
+        self.view(pointer, bytes)?.export(true)
+    }
+
+    /// Calls `work` with a [`Self::buffer_view`], and releases that afterwards.
+    pub fn with_buffer_view<R>(
+        &self,
+        pointer: *const c_void,
+        bytes: usize,
+        work: impl FnOnce(cl_mem) -> R,
+    ) -> Result<R> {
+        self.view(pointer, bytes).map(|view| work(view.raw()))
+    }
+
+    fn view(&self, pointer: *const c_void, bytes: usize) -> Result<cl::Mem> {
         cl::check_not_forked()?;
         let (context, address) = (self.context(), pointer.addr());
         if bytes == 0 {
@@ -69,7 +84,7 @@ impl Queue {
                 workers::spawn(Box::new(move || drop(loan)));
             }
         })?;
-        view.export(true)
+        Ok(view)
     }
 
     /// The caller must keep `block` alive for as long as the buffer.

@@ -104,6 +104,9 @@ unsafe fn fill_on_host(address: usize, pattern: &[u8], bytes: usize) {
 }
 
 impl Queue {
+    /// The longest pattern that [`Self::fill`] takes.
+    pub const MAX_PATTERN_BYTES: usize = MAX_PATTERN_BYTES;
+
     /// Submits a fill with `count` copies of `pattern`, which is 1 to 128 bytes long. The
     /// destination may be USM or ordinary host memory, and needs no alignment.
     ///

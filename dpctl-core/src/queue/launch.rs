@@ -1,5 +1,6 @@
 //! Kernel launches.
 
+use std::ffi::c_void;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use parking_lot::Mutex;
@@ -68,6 +69,24 @@ impl Queue {
         args: &[Arg],
         after: &[&Event],
     ) -> Result<Event> {
+        // SAFETY: the caller's promise.
+        unsafe { self.launch_reaching(kernel, range, args, &[], after) }
+    }
+
+    /// Like [`Self::launch`], for a kernel that also follows stored pointers into the allocations
+    /// at `indirect`.
+    ///
+    /// # Safety
+    ///
+    /// As for [`Self::launch`].
+    pub unsafe fn launch_reaching(
+        &self,
+        kernel: &Kernel,
+        range: &NdRange,
+        args: &[Arg],
+        indirect: &[*const c_void],
+        after: &[&Event],
+    ) -> Result<Event> {
         cl::check_not_forked()?;
         if kernel.context() != self.context() {
             bail!(
@@ -78,7 +97,7 @@ impl Queue {
         }
         let local = kernel.check_launch(self.device(), range, args)?;
         // SAFETY: the caller vouches for the buffers.
-        let uses = unsafe { self.check_memory(kernel, args) }?;
+        let uses = unsafe { self.check_memory(kernel, args, indirect) }?;
         let dependencies = self.resolve(after)?;
         let global = range.global.as_opencl();
         if global.contains(&0) {
@@ -109,7 +128,12 @@ impl Queue {
     ///
     /// Each [`Arg::Buffer`] must be null or a live `cl_mem`.
     #[inline]
-    unsafe fn check_memory(&self, kernel: &Kernel, args: &[Arg]) -> Result<Uses> {
+    unsafe fn check_memory(
+        &self,
+        kernel: &Kernel,
+        args: &[Arg],
+        indirect: &[*const c_void],
+    ) -> Result<Uses> {
         let (context, backend) = (self.context(), self.context().backend());
         let mut uses = Uses::default();
         let mut strangers = SmallVec::<[usize; 8]>::new();
@@ -131,6 +155,11 @@ impl Queue {
         uses.generation = strangers.is_empty().then(|| heap.generation());
         if !backend.plain_memory && backend.tier != MemoryTier::IntelUsm {
             uses.blocks.extend_from_slice(heap.indirect());
+            for pointer in indirect {
+                if let Lookup::Inside(block) = heap.lookup(pointer.addr()) {
+                    uses.blocks.push(block);
+                }
+            }
             for arg in args {
                 let Arg::Raw(bytes) = arg else { continue };
                 // At every offset, since a struct may be packed.
