@@ -1,0 +1,156 @@
+//! Building programs.
+
+use std::fmt::{self, Write};
+
+use bytemuck::NoUninit;
+use dpctl_core::Specialization;
+
+use crate::{Context, Kernel, Queue, Result};
+
+/// A program that has been built for a device.
+///
+/// [`Queue::compile`] builds OpenCL C as it is. For options or SPIR-V, start here:
+///
+/// ```
+/// # let queue = dpctl::Queue::new()?;
+/// let source = "kernel void set(global int *out) { *out = ANSWER; }";
+/// let bundle = dpctl::KernelBundle::from_source(source).define("ANSWER", 42).build(&queue)?;
+/// assert_eq!(bundle.kernel("set")?.to_string(), "set(int* out)");
+/// # Ok::<(), dpctl::Error>(())
+/// ```
+///
+/// Builds are cached in memory and on disk, so building the same thing again is cheap.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub struct KernelBundle(pub(crate) dpctl_core::KernelBundle);
+
+impl KernelBundle {
+    /// Starts a build of OpenCL C. As bytes, it may be UTF-8 or UTF-16.
+    pub fn from_source(source: &(impl AsRef<[u8]> + ?Sized)) -> SourceBuilder<'_> {
+        SourceBuilder {
+            source: source.as_ref(),
+            options: String::new(),
+        }
+    }
+
+    /// Starts a build of a SPIR-V module. Not every driver takes one: see
+    /// [`DeviceInfo::spirv_versions`](crate::DeviceInfo::spirv_versions).
+    pub fn from_spirv(module: &[u8]) -> SpirvBuilder<'_> {
+        SpirvBuilder {
+            module,
+            options: String::new(),
+            constants: Vec::new(),
+        }
+    }
+
+    /// The kernel of that name. If there is none, the error lists those that there are.
+    pub fn kernel(&self, name: &str) -> Result<Kernel> {
+        self.0.kernel(name).map(Kernel)
+    }
+
+    /// Whether there is a kernel of that name.
+    pub fn has_kernel(&self, name: &str) -> bool {
+        self.0.has_kernel(name)
+    }
+
+    /// The names of the kernels.
+    pub fn kernel_names(&self) -> impl ExactSizeIterator<Item = &str> {
+        self.0.kernel_names()
+    }
+
+    /// What the compiler said, such as its warnings. A failed build's log is in its error.
+    pub fn build_log(&self) -> &str {
+        self.0.build_log()
+    }
+
+    /// The context whose queues can launch the kernels.
+    pub fn context(&self) -> Context {
+        Context(self.0.context().clone())
+    }
+}
+
+debug_as_core!(KernelBundle);
+
+/// A build of OpenCL C, from [`KernelBundle::from_source`].
+#[derive(Clone, Debug)]
+#[must_use = "nothing is built until `build` is called"]
+pub struct SourceBuilder<'a> {
+    source: &'a [u8],
+    options: String,
+}
+
+impl SourceBuilder<'_> {
+    /// Adds compiler options, such as `-cl-fast-relaxed-math` or `-I include`.
+    pub fn options(mut self, options: &str) -> Self {
+        add_options(&mut self.options, options);
+        self
+    }
+
+    /// Defines a macro, as `-D name=value` does.
+    pub fn define(mut self, name: &str, value: impl fmt::Display) -> Self {
+        let value = value.to_string();
+        let quote = if value.contains(char::is_whitespace) {
+            "\""
+        } else {
+            ""
+        };
+        add_options(
+            &mut self.options,
+            format_args!("-D{name}={quote}{value}{quote}"),
+        );
+        self
+    }
+
+    /// Builds for the queue's device. Any queue of that device and context can launch the kernels.
+    pub fn build(&self, queue: &Queue) -> Result<KernelBundle> {
+        let (context, device) = (queue.core().context(), queue.core().device());
+        dpctl_core::KernelBundle::from_source(context, device, self.source, &self.options)
+            .map(KernelBundle)
+    }
+}
+
+/// A build of a SPIR-V module, from [`KernelBundle::from_spirv`].
+#[derive(Clone, Debug)]
+#[must_use = "nothing is built until `build` is called"]
+pub struct SpirvBuilder<'a> {
+    module: &'a [u8],
+    options: String,
+    constants: Vec<(u32, Vec<u8>)>,
+}
+
+impl SpirvBuilder<'_> {
+    /// Adds compiler options, such as `-cl-fast-relaxed-math`.
+    pub fn options(mut self, options: &str) -> Self {
+        add_options(&mut self.options, options);
+        self
+    }
+
+    /// Sets the specialization constant whose `SpecId` is `id` to a number or a `bool`.
+    pub fn specialize(mut self, id: u32, value: impl NoUninit) -> Self {
+        self.constants
+            .push((id, bytemuck::bytes_of(&value).to_vec()));
+        self
+    }
+
+    /// Builds for the queue's device. Any queue of that device and context can launch the kernels.
+    pub fn build(&self, queue: &Queue) -> Result<KernelBundle> {
+        let (context, device) = (queue.core().context(), queue.core().device());
+        let constants = self.constants.iter();
+        let constants: Vec<_> = constants
+            .map(|(id, value)| Specialization { id: *id, value })
+            .collect();
+        dpctl_core::KernelBundle::from_spirv(
+            context,
+            device,
+            self.module,
+            &self.options,
+            &constants,
+        )
+        .map(KernelBundle)
+    }
+}
+
+fn add_options(options: &mut String, more: impl fmt::Display) {
+    let separator = if options.is_empty() { "" } else { " " };
+    // Writing to a string cannot fail.
+    let _ = write!(options, "{separator}{more}");
+}
