@@ -21,6 +21,8 @@ pub enum Mode {
     OddStrings,
     /// Devices that partition equally also partition by NUMA domain, into two halves.
     Numa,
+    /// Platforms have the name of NVIDIA's, which turns on the paths tuned for that driver.
+    NvidiaName,
     /// Platforms and devices are OpenCL 1.2, without SVM, USM or SPIR-V.
     OpenCl12,
 }
@@ -48,6 +50,7 @@ impl fmt::Display for Mode {
             Self::EmptyPlatform => f.write_str("empty-platform"),
             Self::BrokenPlatform => f.write_str("broken-platform"),
             Self::OddStrings => f.write_str("odd-strings"),
+            Self::NvidiaName => f.write_str("nvidia-name"),
             Self::Numa => f.write_str("numa"),
             Self::OpenCl12 => f.write_str("opencl-1.2"),
         }

@@ -70,12 +70,10 @@ impl Drop for DriverMemory {
 }
 
 fn free(backend: &Backend, address: usize) {
+    let Some(usm) = &backend.usm else { return };
     // SAFETY: both callers took `backend` out of the `DriverMemory` that owned this address, so
     // it is freed once, and its owner saw to it that no command can touch it.
-    if let Err(error) = backend
-        .usm()
-        .and_then(|usm| unsafe { usm.free(&backend.handle, address) })
-    {
+    if let Err(error) = unsafe { usm.free(&backend.handle, address) } {
         log::warn!("{error}");
     }
 }

@@ -174,25 +174,22 @@ impl Queue {
         }
 
         let steps = plan(address, bytes, period, backend.quirks.prefers_wide_fills);
-        let enqueue = |slot: cl::Slot, step| match step {
-            // SAFETY: `plan` keeps each step aligned and within the range, which is checked or
-            // vouched for.
-            Step::Repeat {
-                offset,
-                bytes,
-                width,
-            } => unsafe {
-                usm.fill(
+        // SAFETY: `plan` keeps each step aligned and within the range, which is checked or vouched
+        // for, and doubles no more bytes than lie before `offset`, so no copy overlaps.
+        let enqueue = |slot: cl::Slot, step| unsafe {
+            match step {
+                Step::Repeat {
+                    offset,
+                    bytes,
+                    width,
+                } => usm.fill(
                     slot,
                     address + offset,
                     &window(pattern, offset, width),
                     bytes,
-                )
-            },
-            // SAFETY: as above, and `bytes` is at most `offset`, so the two ranges are disjoint.
-            Step::Double { offset, bytes } => unsafe {
-                usm.copy(slot, address + offset, address, bytes)
-            },
+                ),
+                Step::Double { offset, bytes } => usm.copy(slot, address + offset, address, bytes),
+            }
         };
         let (mut first, mut previous) = (None, None::<Arc<Command>>);
         let event = self.submit(

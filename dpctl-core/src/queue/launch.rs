@@ -189,7 +189,8 @@ impl Queue {
         match *arg {
             Arg::Buffer(buffer) => {
                 // SAFETY: the caller's promise.
-                if unsafe { cl::Mem::retain(buffer) }?.context()? != backend.handle.raw() {
+                let owner = unsafe { cl::Mem::retain(buffer) }?.context()?;
+                if owner != backend.handle.raw() {
                     bail!(
                         ContextMismatch,
                         "the buffer for {parameter} belongs to another context"

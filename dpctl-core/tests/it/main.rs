@@ -1,5 +1,17 @@
 //! The integration tests of dpctl-core, with a module for each topic.
 
+mod coarse;
 mod device;
+mod event;
+mod faults;
+mod interop;
+mod launch;
+mod manager;
+mod memory;
+mod model;
 mod platform;
+mod queue;
+mod rig;
 mod selector;
+mod threads;
+mod transfer;

@@ -35,6 +35,7 @@ pub(crate) struct Config {
     pub(crate) broken_platform: bool,
     pub(crate) odd_strings: bool,
     pub(crate) numa: bool,
+    pub(crate) nvidia_name: bool,
     pub(crate) opencl_1_2: bool,
     /// By the device's index over all platforms.
     pub(crate) types: HashMap<usize, cl_device_type>,
@@ -68,6 +69,7 @@ impl Config {
             "empty-platform" => &mut self.empty_platform,
             "broken-platform" => &mut self.broken_platform,
             "odd-strings" => &mut self.odd_strings,
+            "nvidia-name" => &mut self.nvidia_name,
             "numa" => &mut self.numa,
             "opencl-1.2" => &mut self.opencl_1_2,
             _ => return None,

@@ -1,0 +1,278 @@
+//! A context of its own with queues, kernels and memory, for the tests of commands.
+
+use std::ffi::c_void;
+use std::sync::mpsc;
+use std::time::{Duration, Instant};
+
+use dpctl_core::*;
+use dpctl_test_utils::{Setup, isolated};
+
+pub(crate) const SOURCE: &str = r"
+kernel void add(global uint *x, uint k) { x[get_global_id(0)] += k; }
+
+kernel void blend(global uchar *y, global const uchar *x, uchar k) {
+    size_t i = get_global_id(0);
+    y[i] = y[i] * 3 + x[i] + k;
+}
+
+typedef struct { uint k; ulong x; } job;
+kernel void add_in_struct(job j) { ((global uint *)j.x)[get_global_id(0)] += j.k; }
+
+kernel void add_through(global ulong *table, uint k) {
+    ((global uint *)table[0])[get_global_id(0)] += k;
+}
+
+kernel void span(global uint *begin, global uint *end, global uint *nothing) {
+    *begin = (uint)(end - begin) + (nothing ? 1000 : 0);
+}
+
+kernel void sizes(global uint *out) {
+    if (get_global_id(0) + get_global_id(1) + get_global_id(2) == 0)
+        for (int d = 0; d < 3; d++) {
+            out[d] = get_global_size(d);
+            out[3 + d] = get_local_size(d);
+        }
+}
+
+kernel void sum(global uint *x, local uint *part) {
+    part[get_local_id(0)] = x[get_global_id(0)];
+    barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
+    if (get_local_id(0) == 0)
+        for (size_t i = 1; i < get_local_size(0); i++) x[get_global_id(0)] += part[i];
+}
+";
+
+pub(crate) const KINDS: [UsmKind; 3] = [UsmKind::Device, UsmKind::Shared, UsmKind::Host];
+
+pub(crate) fn default_device() -> Device {
+    Selector::default().select().unwrap()
+}
+
+/// Runs `body` in a process for each tier that the driver has. `setup` must not name a driver.
+pub(crate) fn on_every_tier(setup: Setup, body: impl Fn()) {
+    for (name, tier) in [
+        ("usm", MemoryTier::IntelUsm),
+        ("fine", MemoryTier::FineSvm),
+        ("coarse", MemoryTier::CoarseSvm),
+    ] {
+        isolated(setup.clone().env("DPCTL_MEMORY_TIER", name), || {
+            // A driver that lacks this tier is covered by the process for the one it falls to.
+            if default_device().memory_tier() == tier || tier == MemoryTier::CoarseSvm {
+                body();
+            }
+        });
+    }
+}
+
+pub(crate) fn range(items: usize) -> NdRange {
+    NdRange {
+        global: Extents::new(&[items], AxisOrder::FastestFirst).unwrap(),
+        local: None,
+    }
+}
+
+pub(crate) struct Rig {
+    pub(crate) context: Context,
+    /// In order.
+    pub(crate) queue: Queue,
+    pub(crate) bundle: KernelBundle,
+    pub(crate) add: Kernel,
+}
+
+impl Rig {
+    pub(crate) fn new() -> Self {
+        Self::in_context(Context::new(&[default_device()], None).unwrap())
+    }
+
+    pub(crate) fn in_context(context: Context) -> Self {
+        let device = &context.devices()[0];
+        let queue = Queue::new(&context, device, options(true)).unwrap();
+        let bundle = KernelBundle::from_source(&context, device, SOURCE, "").unwrap();
+        Self {
+            add: bundle.kernel("add").unwrap(),
+            context,
+            queue,
+            bundle,
+        }
+    }
+
+    pub(crate) fn queue(&self, in_order: bool) -> Queue {
+        Queue::new(&self.context, self.queue.device(), options(in_order)).unwrap()
+    }
+
+    pub(crate) fn allocate(&self, kind: UsmKind, bytes: usize) -> Allocation {
+        self.queue
+            .allocate(AllocationRequest::new(kind, bytes))
+            .unwrap()
+    }
+
+    /// `len` words of `value`, ready for any queue.
+    pub(crate) fn words(&self, kind: UsmKind, len: usize, value: u32) -> Allocation {
+        let memory = self.allocate(kind, 4 * len);
+        fill(
+            &self.queue(true),
+            memory.as_ptr(),
+            &value.to_ne_bytes(),
+            len,
+            &[],
+        )
+        .unwrap()
+        .wait()
+        .unwrap();
+        memory
+    }
+
+    /// Adds `k` to every word.
+    pub(crate) fn add(
+        &self,
+        queue: &Queue,
+        memory: &Allocation,
+        k: u32,
+        after: &[&Event],
+    ) -> Event {
+        let args = [
+            Arg::Pointer(memory.as_ptr()),
+            Arg::Scalar(ScalarType::U32, &k.to_ne_bytes()),
+        ];
+        launch(queue, &self.add, memory.size() / 4, &args, after).unwrap()
+    }
+
+    /// Copies the words out on a queue of its own, so it waits for nothing.
+    pub(crate) fn download(&self, memory: &Allocation) -> Vec<u32> {
+        let mut words = vec![0u32; memory.size() / 4];
+        copy(
+            &self.queue(true),
+            words.as_mut_ptr().cast(),
+            memory.as_ptr(),
+            memory.size(),
+            &[],
+        )
+        .unwrap()
+        .wait()
+        .unwrap();
+        words
+    }
+}
+
+pub(crate) fn options(in_order: bool) -> QueueOptions {
+    QueueOptions {
+        in_order,
+        ..QueueOptions::default()
+    }
+}
+
+// The four below are unsafe in all but name. Each test keeps its memory alive and orders its
+// commands, or else passes what the library must refuse.
+
+pub(crate) fn launch(
+    queue: &Queue,
+    kernel: &Kernel,
+    items: usize,
+    args: &[Arg],
+    after: &[&Event],
+) -> Result<Event> {
+    // SAFETY: see above.
+    unsafe { queue.launch(kernel, &range(items), args, after) }
+}
+
+pub(crate) fn copy(
+    queue: &Queue,
+    to: *mut c_void,
+    from: *const c_void,
+    bytes: usize,
+    after: &[&Event],
+) -> Result<Event> {
+    // SAFETY: see above.
+    unsafe { queue.copy(to, from, bytes, after) }
+}
+
+pub(crate) fn fill(
+    queue: &Queue,
+    to: *mut c_void,
+    pattern: &[u8],
+    count: usize,
+    after: &[&Event],
+) -> Result<Event> {
+    // SAFETY: see above.
+    unsafe { queue.fill(to, pattern, count, after) }
+}
+
+/// The host's direct view of shared or host memory.
+#[derive(Clone, Copy)]
+pub(crate) struct Host(usize, usize);
+
+impl Host {
+    pub(crate) fn of(memory: &Allocation) -> Self {
+        Self(memory.as_ptr().expose_provenance(), memory.size())
+    }
+
+    pub(crate) fn bytes(self) -> &'static mut [u8] {
+        // SAFETY: see above.
+        unsafe {
+            std::slice::from_raw_parts_mut(std::ptr::with_exposed_provenance_mut(self.0), self.1)
+        }
+    }
+
+    pub(crate) fn words(self) -> &'static mut [u32] {
+        bytemuck::cast_slice_mut(self.bytes())
+    }
+}
+
+/// An event that ends when this is dropped.
+pub(crate) struct Gate {
+    pub(crate) event: Event,
+    _open_on_drop: mpsc::Sender<()>,
+}
+
+impl Gate {
+    pub(crate) fn on(queue: &Queue) -> Self {
+        let (sender, receiver) = mpsc::channel();
+        let event = queue.host_task(&[], move |_| {
+            _ = receiver.recv();
+            Ok(())
+        });
+        Self {
+            event: event.unwrap(),
+            _open_on_drop: sender,
+        }
+    }
+}
+
+/// Gives `event` a fair chance to end, and fails if it does.
+#[track_caller]
+pub(crate) fn assert_held_back(event: &Event) {
+    assert!(
+        !event.wait_timeout(Duration::from_millis(30)).unwrap(),
+        "it did not wait"
+    );
+}
+
+/// Waits for what happens on the library's own threads.
+#[track_caller]
+pub(crate) fn eventually<T: PartialEq + std::fmt::Debug>(expected: T, actual: impl Fn() -> T) {
+    let deadline = Instant::now() + Duration::from_secs(30);
+    while actual() != expected && Instant::now() < deadline {
+        std::thread::sleep(Duration::from_millis(1));
+    }
+    assert_eq!(actual(), expected);
+}
+
+/// Fails unless `result` is an error of `kind` that mentions each of `words`.
+#[track_caller]
+pub(crate) fn assert_refused<T: std::fmt::Debug>(
+    result: Result<T>,
+    kind: ErrorKind,
+    words: &[&str],
+) {
+    let error = result.unwrap_err();
+    assert_eq!(error.kind(), kind, "{error}");
+    for word in words {
+        assert!(error.to_string().contains(word), "no `{word}` in: {error}");
+    }
+}
+
+/// What the test driver says is held: references, and allocations.
+pub(crate) fn held() -> (dpctl_test_utils::test_driver::References, u64) {
+    let counters = dpctl_test_utils::test_driver::counters();
+    (counters.live, counters.allocations)
+}
