@@ -137,7 +137,8 @@ int main(int argc, char **argv) {
     DPCTLQueue_Wait(queue);
     check("run the kernels");
 
-    printf("Product of %dx%d and %dx%d: %.3f ms on the device\n", M, K, K, N, milliseconds(product));
+    printf("Product of %dx%d and %dx%d: %.3f ms on the device\n", M, K, K, N,
+           milliseconds(product));
     printf("Sum of the product: %.3f ms on the device\n", milliseconds(reduction));
     bool right = matches_host(a, b, host_c, sums);
 

@@ -1,0 +1,91 @@
+/* Exit and fork. A crash at exit is a race, so run these many times. */
+
+#include "harness.h"
+
+#include <sys/wait.h>
+#include <unistd.h>
+
+/* PoCL compiles a kernel anew for each group size, on its own threads, after the launch returns. */
+static void launch_cold_kernel(void) {
+    DPCTLSyclQueueRef queue = new_queue(0);
+    size_t size = 1 + getpid() % 251;
+    void *args[] = {shared_ints(queue, size), &(int){1}};
+    DPCTLKernelArgType types[] = {DPCTL_VOID_PTR, DPCTL_INT32_T};
+    OWN(DPCTLQueue_SubmitNDRange(kernel_named(queue, "add"), queue, args, types, 2, &size, &size, 1,
+                                 NULL, 0));
+}
+
+TEST(exit_with_work_in_flight) {
+    launch_cold_kernel();
+    if (getpid() % 2) exit(EXIT_SUCCESS);
+}
+
+TEST(exit_with_a_host_task_that_never_ends) {
+    DPCTLSyclQueueRef queue = new_queue(DPCTL_IN_ORDER);
+    close_gate(queue);
+    OWN(DPCTLQueue_SubmitBarrier(queue));
+}
+
+static DPCTLSyclQueueRef late_queue;
+static DPCTLSyclKernelRef late_kernel;
+
+static void use_late(void) {
+    int *data = shared_ints(late_queue, 4);
+    WAIT(add(late_kernel, late_queue, data, 4, 1, NULL));
+    CHECK(data[3] == 4 && OWN(DPCTLQueueMgr_GetCurrentQueue()));
+    REFUSED(DPCTLQueue_Copy(NULL), INVALID, "the queue is NULL");
+    free_owned();
+    DPCTLKernel_Delete(late_kernel);
+    DPCTLQueue_Delete(late_queue);
+}
+
+TEST(exit_handlers_may_use_the_library) {
+    late_queue = DPCTLQueueMgr_GetCurrentQueue();
+    late_kernel = DPCTLKernel_Copy(kernel_named(late_queue, "add"));
+    WAIT(add(late_kernel, late_queue, shared_ints(late_queue, 4), 4, 1, NULL));
+    REFUSED(DPCTLQueue_Copy(NULL), INVALID, "the queue is NULL");
+    atexit(use_late);
+}
+
+static void release_late(void) {
+    DPCTLQueue_Wait(late_queue);
+    DPCTLKernel_Delete(late_kernel);
+    DPCTLQueue_Delete(late_queue);
+    CHECK(!DPCTLError_GetLastCode());
+}
+
+TEST(exit_handlers_older_than_the_driver_may_release) {
+    atexit(release_late);
+    late_queue = DPCTLQueue_Copy(separate_queue(0));
+    late_kernel = DPCTLKernel_Copy(kernel_named(late_queue, "add"));
+    OWN(add(late_kernel, late_queue, shared_ints(late_queue, 4), 4, 1, NULL));
+}
+
+TEST(use_after_fork_fails_at_once) {
+    DPCTLSyclQueueRef queue = new_queue(0);
+    DPCTLSyclKernelRef kernel = kernel_named(queue, "add");
+    int *data = shared_ints(queue, 4), status;
+    DPCTLSyclEventRef event = OWN(add(kernel, queue, data, 4, 1, NULL));
+    DPCTLEvent_Wait(event);
+    pid_t child = fork();
+    if (child == 0) {
+        alarm(20);
+        REFUSED(add(kernel, queue, data, 4, 1, NULL), RUNTIME, "spawn");
+        REFUSED(DPCTLmalloc_shared(4, queue), RUNTIME, "spawn");
+        REFUSED(DPCTLQueue_Memset(queue, data, 0, 4), RUNTIME, "spawn");
+        REFUSED(DPCTLQueue_WaitFor(queue, UINT64_MAX), RUNTIME, "spawn");
+        REFUSED(DPCTLEvent_WaitFor(event, UINT64_MAX), RUNTIME, "spawn");
+        REFUSED(DPCTLDevice_Create(), RUNTIME, "spawn");
+        free_owned();
+        _exit(EXIT_SUCCESS);
+    }
+    CHECK(waitpid(child, &status, 0) == child && status == 0);
+    WAIT(add(kernel, queue, data, 4, 1, NULL));
+    CHECK(data[3] == 5);
+}
+
+TEST(exit_after_dlclose) {
+    const char *program = getenv("DPCTL_TEST_UNLOAD");
+    execl(program, program, getenv("DPCTL_TEST_LIBRARY"), (char *)NULL);
+    fail(__FILE__, __LINE__, "cannot run DPCTL_TEST_UNLOAD");
+}
