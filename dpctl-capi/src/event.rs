@@ -122,6 +122,20 @@ extern "C" fn DPCTLEvent_WaitFor(event: DPCTLSyclEventRef, timeout_ns: u64) -> b
     ended
 }
 
+/// Whether the command has ended, for deciding when its host memory may be released. Unlike a wait
+/// or a status, this does not make shared memory current on the host, so it never disturbs a chain
+/// of launches. A command that ended badly gives true and sets the last error.
+#[unsafe(no_mangle)]
+extern "C" fn DPCTLEvent_HasEnded(event: DPCTLSyclEventRef) -> bool {
+    let mut ended = false;
+    guard(|| {
+        let event = event.get()?;
+        ended = event.has_ended();
+        Ok(event.known_outcome().unwrap_or(Ok(()))?)
+    });
+    ended
+}
+
 /// How far the command has got. This fails if the command did, so a polling loop should stop at
 /// `DPCTL_UNKNOWN_STATUS` too.
 #[unsafe(no_mangle)]

@@ -110,6 +110,15 @@ DPCTL_API void DPCTLEvent_WaitAndThrow(__dpctl_keep DPCTLSyclEventRef event);
 DPCTL_API bool DPCTLEvent_WaitFor(__dpctl_keep DPCTLSyclEventRef event, uint64_t timeout_ns);
 
 /**
+ * Whether the command has ended, for deciding when its host memory may be released. Unlike a wait
+ * or a status, this does not make shared memory current on the host, so it never disturbs a chain
+ * of launches. A command that ended badly gives true and sets the last error.
+ *
+ * Returns false on failure.
+ */
+DPCTL_API bool DPCTLEvent_HasEnded(__dpctl_keep DPCTLSyclEventRef event);
+
+/**
  * How far the command has got. This fails if the command did, so a polling loop should stop at
  * `DPCTL_UNKNOWN_STATUS` too.
  *

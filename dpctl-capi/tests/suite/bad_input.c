@@ -200,6 +200,7 @@ TEST(null_pointers_and_unlisted_enums_give_the_failure_value) {
     SWEEP_VOID(DPCTLEvent_Wait(P(event)));
     SWEEP_VOID(DPCTLEvent_WaitAndThrow(P(event)));
     SWEEP(false, DPCTLEvent_WaitFor(P(event), 1));
+    SWEEP(false, DPCTLEvent_HasEnded(P(event)));
     SWEEP(DPCTL_UNKNOWN_STATUS, DPCTLEvent_GetCommandExecutionStatus(P(event)));
     SWEEP(0, DPCTLEvent_GetProfilingInfoSubmit(P(event)));
     SWEEP(0, DPCTLEvent_GetProfilingInfoStart(P(event)));

@@ -52,8 +52,10 @@ TEST(dependencies_hold_across_contexts_and_submission_does_not_block) {
     DPCTLSyclEventRef launch = OWN(add(kernel, queue, data, 8, 1, NULL));
     CHECK(!DPCTLEvent_WaitFor(launch, 20000000) && !DPCTLQueue_WaitFor(queue, 0));
     CHECK(DPCTLEvent_GetCommandExecutionStatus(launch) == DPCTL_SUBMITTED);
+    CHECK(!DPCTLEvent_HasEnded(launch));
     open_gate(gate);
     CHECK(DPCTLQueue_WaitFor(queue, UINT64_MAX) && data[7] == 8);
+    CHECK(DPCTLEvent_HasEnded(launch));
     CHECK(DPCTLEventVector_Size(OWN(DPCTLEvent_GetWaitList(barrier))) == 2);
 
     OWN(add(kernel, queue, data, 8, 1, NULL));
