@@ -18,13 +18,17 @@ pub(crate) struct Quirks {
     pub(crate) empty_while_starting: bool,
     /// Commands start without `clFlush`, so the launch path can skip that call.
     pub(crate) starts_unflushed: bool,
-    /// On an out-of-order queue a marker waits for all earlier work even with a wait list, later
-    /// work can overtake a barrier, and pending barriers cost quadratic time. We order such a
-    /// queue with wait lists and empty copies instead.
+    /// Markers and barriers misbehave on an out-of-order queue, so we order it with wait lists
+    /// and empty copies instead. On PoCL a marker waits for all earlier work even with a wait
+    /// list, later work can overtake two barriers, and pending barriers cost quadratic time. On
+    /// Intel's CPU driver a marker with a wait list overtakes a barrier.
     pub(crate) unreliable_barriers: bool,
     /// Flushing or releasing a queue blocks behind an unset user event, so nothing can be made
     /// to wait for the host.
     pub(crate) user_events_block: bool,
+    /// If an out-of-order queue is released just as its last command ends, the thread that ran
+    /// the command destroys the queue and waits for itself for ever. `clFinish` lets it get clear.
+    pub(crate) finish_before_release: bool,
     /// Releasing memory can wait for the whole device to go idle, so we do it on another thread.
     pub(crate) free_may_block: bool,
     /// A CPU device's own memory is ordinary memory that the host can read and write, and
@@ -60,8 +64,9 @@ impl Quirks {
         Self {
             empty_while_starting: driver == Pocl,
             starts_unflushed: matches!(driver, Pocl | IntelCpu | Nvidia),
-            unreliable_barriers: driver == Pocl,
+            unreliable_barriers: matches!(driver, Pocl | IntelCpu),
             user_events_block: driver == Oclgrind,
+            finish_before_release: driver == IntelCpu,
             free_may_block: matches!(driver, Nvidia | Other),
             cpu_memory_is_plain: matches!(driver, Pocl | IntelCpu),
             prefers_wide_fills: driver == Nvidia,

@@ -13,6 +13,7 @@ use crate::context::Backend;
 use crate::device::Device;
 use crate::error::Result;
 use crate::event::{Command, Commands, Dependencies, Origin};
+use crate::host::workers;
 
 /// Ended commands are looked for once in this many submissions.
 const RETIRE_INTERVAL: u64 = 16;
@@ -289,6 +290,26 @@ impl Timeline {
             && command
                 .timeline()
                 .is_some_and(|other| std::ptr::eq(&**other, self))
+    }
+}
+
+impl Drop for Timeline {
+    fn drop(&mut self) {
+        if self.in_order || self.submitted() == 0 || !self.backend.quirks.finish_before_release {
+            return;
+        }
+        // SAFETY: our own reference keeps the handle live.
+        let retain = || unsafe { cl::Queue::retain(self.native.raw()) };
+        if let Ok(native) = retain().or_else(|_| retain()) {
+            let backend = Arc::clone(&self.backend);
+            // Finishing may have the calling thread help with other queues' work.
+            workers::spawn(Box::new(move || {
+                if let Err(error) = native.finish().or_else(|_| native.finish()) {
+                    log::warn!("{error}");
+                }
+                drop((native, backend));
+            }));
+        }
     }
 }
 

@@ -157,7 +157,8 @@ fn dependencies_cross_queues_and_contexts_without_blocking_submission() {
     }
 }
 
-/// On PoCL, later work overtakes two native barriers in a row.
+/// On PoCL, later work overtakes two native barriers in a row. On Intel's driver, a marker
+/// overtakes one.
 #[test]
 fn nothing_overtakes_a_barrier() {
     let rig = Rig::new();
@@ -175,6 +176,7 @@ fn nothing_overtakes_a_barrier() {
         gates.remove(usize::from(shared_at == Some(1)));
         assert_held_back(&later);
         assert_held_back(&barrier);
+        assert_held_back(&queue.marker(&[]).unwrap());
         drop(gates);
         later.wait().unwrap();
     }
@@ -283,4 +285,18 @@ fn a_panicking_host_task_fails_its_event() {
         &["panicked", "on purpose"],
     );
     queue.barrier(&[]).unwrap().wait().unwrap();
+}
+
+/// Left to itself, Intel's driver deadlocks within a few dozen rounds of this.
+#[test]
+fn a_queue_may_be_dropped_the_moment_its_work_ends() {
+    let rig = Rig::new();
+    let x = rig.words(UsmKind::Device, 1, 0);
+    for _ in 0..300 {
+        let event = rig.add(&rig.queue(false), &x, 1, &[]);
+        while !event.has_ended() {
+            std::thread::yield_now();
+        }
+    }
+    assert_eq!(rig.download(&x), [300]);
 }
