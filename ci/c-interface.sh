@@ -1,0 +1,95 @@
+#!/usr/bin/env bash
+# Checks the C interface as a product: its headers, its ABI, its tests under AddressSanitizer, and an
+# installed tree with the programs that use it. Name checks as arguments to run only those.
+
+# shellcheck disable=SC2317 # the checks are called by name
+# shellcheck source=ci/lib.sh
+source "$(dirname "$0")/lib.sh"
+
+strict=(-Wall -Wextra -pedantic -Werror)
+debug=$(target_dir)/debug
+
+check_headers() {
+    cargo xtask headers --check
+    local header
+    for header in headers/*.h headers/syclinterface/*.h headers/syclinterface/*/*.h; do
+        printf '#include "%s"\n#include "%s"\nint declared;\n' "$header" "$header" >"$SCRATCH/twice"
+        "${CC:-cc}" -x c -std=c11 "${strict[@]}" -I . -fsyntax-only "$SCRATCH/twice"
+        "${CXX:-c++}" -x c++ -std=c++17 "${strict[@]}" -I . -fsyntax-only "$SCRATCH/twice"
+    done
+}
+
+check_abi() { cargo xtask abi --check "$debug/libDPCTLSyclInterface.so"; }
+
+# The functions of ours that some C files call.
+called_by() {
+    local file
+    for file; do
+        "${CC:-cc}" -D_GNU_SOURCE -w -I headers -c "$file" -o "$SCRATCH/calls.o"
+        nm -u -j "$SCRATCH/calls.o"
+    done | sort -u
+}
+
+# Every function has a test of its answer, and one of bad input if it takes a pointer or an enum.
+check_coverage() {
+    local suite=dpctl-capi/tests/suite record=dpctl-capi/abi.txt others missing
+    mapfile -t others < <(find "$suite" -name '*.c' ! -name bad_input.c)
+    missing=$(
+        sed -n 's/^function \(\w*\)(.*/\1/p' "$record" | sort | comm -23 - <(called_by "${others[@]}")
+        sed -En 's/^function (\w*)\(.*(\*|Ref|cl_|Type).*\) ->.*/\1/p' "$record" | sort |
+            comm -23 - <(called_by "$suite/bad_input.c")
+    )
+    [[ -z $missing ]] || die "untested: $missing"
+}
+
+check_sanitizer() {
+    local leaks=$ROOT/dpctl-capi/tests/driver-leaks.txt
+    export LSAN_OPTIONS=suppressions=$leaks:print_suppressions=0 ASAN_OPTIONS=allocator_may_return_null=1
+    "${CC:-cc}" -fsanitize=address -I headers dpctl-capi/tests/programs/leak.c -L "$debug" -Wl,-rpath,"$debug" \
+        -lDPCTLSyclInterface -o "$SCRATCH/leak"
+    "$SCRATCH/leak" 2>"$SCRATCH/leak.log" || true
+    grep -q "in .*alloc::alloc\|libDPCTLSyclInterface" "$SCRATCH/leak.log" || die "the sanitizer misses a leaked handle"
+    CFLAGS=-fsanitize=address limited 600 dpctl-capi/tests/run.sh "$debug"
+}
+
+check_exit() { REPEAT=${REPEAT:-20} limited 900 dpctl-capi/tests/run.sh "$debug" exit_; }
+
+check_install() {
+    local prefix=$SCRATCH/moved library flags needed
+    make --no-print-directory install DESTDIR="$SCRATCH/stage" PREFIX=/opt/dpctl
+    mv "$SCRATCH/stage/opt/dpctl" "$prefix"
+    library=$prefix/lib/libDPCTLSyclInterface.so
+    cargo xtask abi --check "$library"
+    (($(stat -c %s "$library") < 3000000)) || die "the shared library is over 3 MB"
+    readelf -d "$library" >"$SCRATCH/dynamic"
+    grep -q 'soname: \[libDPCTLSyclInterface.so\]' "$SCRATCH/dynamic" || die "the soname is wrong"
+    needed=$(grep NEEDED "$SCRATCH/dynamic" | grep -Ev '\[(lib(c|m|dl|pthread|gcc_s)\.so|ld-linux)' || true)
+    [[ -z $needed ]] || die "the library needs more than the system's: $needed"
+    "$prefix/bin/dpctl" --version
+
+    cp -r dpctl-capi/examples "$SCRATCH/examples"
+    cd "$SCRATCH/examples"
+    read -ra flags < <(PKG_CONFIG_PATH=$prefix/lib/pkgconfig pkg-config --cflags --libs dpctl)
+    "${CC:-cc}" -std=c11 "${strict[@]}" demo.c "${flags[@]}" -Wl,-rpath,"$prefix/lib" -o demo
+    "${CC:-cc}" -std=c11 "${strict[@]}" clblast.c "${flags[@]}" -Wl,-rpath,"$prefix/lib" -lclblast -lOpenCL -o clblast
+    cmake -S cmake -B build -DCMAKE_PREFIX_PATH="$prefix" -DCMAKE_CXX_FLAGS="${strict[*]}" --log-level=WARNING
+    cmake --build build
+    for program in ./demo build/axpy build/axpy-static ./clblast; do limited 300 "$program"; done
+    DPCTL_MEMORY_TIER=coarse limited 300 ./clblast
+}
+
+need_command c++ g++
+need_command cmake cmake
+need_command pkg-config pkgconf
+need apt_install opencl-c-headers ocl-icd-opencl-dev libclblast-dev
+use_scratch
+need use_driver pocl
+need build_test_driver
+cargo build --quiet -p dpctl-capi
+
+(($#)) || set -- headers abi coverage sanitizer exit install
+for check; do
+    declare -F "check_$check" >/dev/null || die "there is no check '$check'"
+    say "C interface: $check"
+    ("check_$check")
+done
