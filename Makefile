@@ -1,11 +1,13 @@
 # Names for the scripts in ci/. Each installs what it lacks, and says so.
 
-.PHONY: help demo test check
+.PHONY: help demo test check release install
 
 help:
 	@echo 'make demo    run the demo from Rust and from C'
 	@echo 'make test    run the tests on each driver (DRIVERS="pocl intel", TESTS=filter)'
 	@echo 'make check   run all that CI runs (STAGES="fmt clippy")'
+	@echo 'make install install the C library and the dpctl command (PREFIX=/usr/local, DESTDIR)'
+	@echo 'make release only build them, for a later sudo make install'
 
 demo:
 	@ci/demo.sh
@@ -15,3 +17,9 @@ test:
 
 check:
 	@.ci/run $(STAGES)
+
+release:
+	@ci/install.sh --build-only
+
+install:
+	@PREFIX="$(PREFIX)" DESTDIR="$(DESTDIR)" ci/install.sh

@@ -5,7 +5,9 @@
 # shellcheck source=ci/lib.sh
 source "$(dirname "$0")/lib.sh"
 
-root=${DESTDIR:-}${PREFIX:-/usr/local}
+prefix=${PREFIX:-/usr/local}
+# A shell does not always expand the tilde of `make install PREFIX=~/dir`.
+root=${DESTDIR:-}${prefix/#\~/$HOME}
 version=$(sed -n 's/^version = "\(.*\)"$/\1/p' Cargo.toml)
 library=libDPCTLSyclInterface
 
@@ -18,9 +20,11 @@ else
     [[ -f $built/$library.so ]] || die "there is no cargo here; run 'make release' first"
     say "There is no cargo here, so installing what is in $built"
 fi
+[[ ${1:-} != --build-only ]] || exit 0
 
-mkdir -p "$root"/{bin,include,lib} 2>/dev/null && [[ -w $root/lib ]] ||
+if ! mkdir -p "$root"/{bin,include,lib} 2>/dev/null || [[ ! -w $root/lib ]]; then
     die "cannot write to $root; choose another PREFIX, or run: make release && sudo make install"
+fi
 
 # template FILE DESTINATION
 template() { sed "s/@VERSION@/$version/" "dpctl-capi/install/$1" | install -D -m 644 /dev/stdin "$root/$2/$1"; }

@@ -8,7 +8,7 @@ source "$(dirname "$0")/lib.sh"
 oracle=dpctl-capi/tests/oracle
 use_scratch
 need use_driver intel
-need venv intel-dpctl "dpctl==$INTEL_DPCTL_VERSION"
+need venv intel-dpctl dpctl==0.22.1
 cargo build --quiet -p dpctl-capi
 theirs=$(echo "$DPCTL_DEV_CACHE"/intel-dpctl/lib/python3*/site-packages/dpctl)
 

@@ -12,9 +12,11 @@ read -ra configurations <<<"${DRIVERS:-pocl intel discrete pocl7}"
 required=${REQUIRE:-pocl discrete}
 cargo_test=(cargo test --workspace --all-features --no-fail-fast)
 seconds_each=600
+c_filter=${1:-}
 
 # What tests compile against or call, apart from drivers.
 need_command c++ g++
+need apt_install opencl-c-headers
 
 declare -A absent
 for configuration in "${configurations[@]}"; do
@@ -27,6 +29,7 @@ done
 install_driver oclgrind || say "Without Oclgrind: $WHY_NOT"
 
 say "Building the tests"
+cargo build -p dpctl-capi
 "${cargo_test[@]}" --no-run
 DPCTL_TEST_DRIVER_LIBRARY=$(target_dir)/debug/deps/libdpctl_test_driver.so
 export DPCTL_TEST_DRIVER_LIBRARY
@@ -44,7 +47,12 @@ run() {
     (
         need use_driver "$configuration"
         export DPCTL_CACHE_DIR=$DPCTL_CACHE_DIR/$label DPCTL_TEST_SKIP_LOG=$SCRATCH/skips/$label
-        limited "$seconds_each" "${cargo_test[@]}" "$@"
+        status=0
+        limited "$seconds_each" "${cargo_test[@]}" "$@" || status=1
+        if [[ $label != doctests ]]; then
+            limited "$seconds_each" dpctl-capi/tests/run.sh "$(target_dir)/debug" "$c_filter" || status=1
+        fi
+        exit "$status"
     ) 2>&1 | tee "$log" || verdict=FAILED
     # A failing test may quote the result line of a child process, so totals are for clean runs.
     if [[ $verdict == ok ]]; then

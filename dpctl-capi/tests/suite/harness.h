@@ -18,7 +18,9 @@ void register_test(const char *name, void (*body)(void));
 /* A test also fails if it ends with the last error set. */
 #define TEST(name)                                                                                 \
     static void name(void);                                                                        \
-    __attribute__((constructor)) static void register_##name(void) { register_test(#name, name); } \
+    __attribute__((constructor)) static void register_##name(void) {                               \
+        register_test("c::" #name, name);                                                          \
+    }                                                                                              \
     static void name(void)
 
 _Noreturn void fail(const char *file, int line, const char *what);

@@ -27,11 +27,11 @@ void fail(const char *file, int line, const char *what) {
 }
 
 void skip(const char *reason) {
-    fprintf(stderr, "SKIPPED c::%s: %s\n", current, reason);
+    fprintf(stderr, "SKIPPED %s: %s\n", current, reason);
     const char *path = getenv("DPCTL_TEST_SKIP_LOG");
     FILE *log = path ? fopen(path, "a") : NULL;
     if (log) {
-        fprintf(log, "SKIPPED c::%s: %s\n", current, reason);
+        fprintf(log, "SKIPPED %s: %s\n", current, reason);
         fclose(log);
     }
     _exit(SKIPPED);
@@ -72,7 +72,7 @@ int main(int argc, char **argv) {
             int status = run(i);
             ++*(status == 0 ? &passed : status == SKIPPED ? &skipped : &failed);
             if (status != 0 && status != SKIPPED) {
-                printf("---- c::%s stdout ----\nended with status %d\n", tests[i].name, status);
+                printf("---- %s stdout ----\nended with status %d\n", tests[i].name, status);
             }
         }
     }
