@@ -48,7 +48,7 @@ check_sanitizer() {
     "${CC:-cc}" -fsanitize=address -I headers dpctl-capi/tests/programs/leak.c -L "$debug" -Wl,-rpath,"$debug" \
         -lDPCTLSyclInterface -o "$SCRATCH/leak"
     "$SCRATCH/leak" 2>"$SCRATCH/leak.log" || true
-    grep -q "in .*alloc::alloc\|libDPCTLSyclInterface" "$SCRATCH/leak.log" || die "the sanitizer misses a leaked handle"
+    grep -Eq "Direct leak of .* in [0-9]{3} object" "$SCRATCH/leak.log" || die "the sanitizer misses a leaked handle"
     CFLAGS=-fsanitize=address limited 600 dpctl-capi/tests/run.sh "$debug"
 }
 

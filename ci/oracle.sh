@@ -23,7 +23,9 @@ answers() {
             '*:gpu,cpu' 'opencl:0.*' '' cpu opencl: opencl:cpu:0 opencl:acc '!*:gpu;*:cpu'; do
             ONEAPI_DEVICE_SELECTOR=$value limited 120 "$program" "$value"
         done
-    } >"$program.txt" 2>"$program.log" || die "the program failed with $1 library: $(tail "$program.log")"
+    } >"$program.log" 2>&1 || die "the program failed with $1 library: $(tail "$program.log")"
+    # Intel's library prints lines of its own.
+    sed -n 's/^? //p' "$program.log" >"$program.txt"
 }
 
 answers our headers "$(target_dir)/debug"

@@ -193,7 +193,7 @@ unsafe extern "C" fn DPCTLQueue_SubmitRange(
 }
 
 /// Like `DPCTLQueue_SubmitRange`, in work-groups of `local_range`, which must divide
-/// `global_range`. A `local_range` whose last entry is 0 counts as absent.
+/// `global_range`. A `local_range` whose first or last entry is 0 counts as absent.
 #[unsafe(no_mangle)]
 unsafe extern "C" fn DPCTLQueue_SubmitNDRange(
     kernel: DPCTLSyclKernelRef,
@@ -211,7 +211,7 @@ unsafe extern "C" fn DPCTLQueue_SubmitNDRange(
     guard(|| unsafe {
         let global = extents(global_range, dims, "global range")?;
         let local = Some(extents(local_range, dims, "local range")?)
-            .filter(|local| local.as_opencl()[0] != 0);
+            .filter(|local| !matches!(local.as_opencl(), [0, ..] | [.., 0]));
         launch(
             &kernel,
             &queue,

@@ -226,7 +226,7 @@ DPCTL_API __dpctl_give DPCTLSyclEventRef DPCTLQueue_SubmitRange(
 
 /**
  * Like `DPCTLQueue_SubmitRange`, in work-groups of `local_range`, which must divide `global_range`.
- * A `local_range` whose last entry is 0 counts as absent.
+ * A `local_range` whose first or last entry is 0 counts as absent.
  *
  * Free the result with `DPCTLEvent_Delete`. Returns NULL on failure.
  */

@@ -1,26 +1,26 @@
-/* Prints what libDPCTLSyclInterface answers, as "question: answer" lines. It uses only what release
- * 0.22 of Intel's library has, so it builds against that one too. With an argument, it prints only
- * how many devices there are. */
+/* Prints what libDPCTLSyclInterface answers, as "? question: answer" lines. It uses only what
+ * release 0.22 of Intel's library has, so it builds against that one too. With an argument, it
+ * prints only how many devices there are. */
 
 #include <dpctl_sycl_interface.h>
 #include <stdio.h>
 #include <string.h>
 #include <syclinterface/dpctl_sycl_extension_interface.h>
 
-#define NUMBER(expression) printf("%s %s: %lld\n", topic, #expression, (long long)(expression))
-#define MADE(expression) NUMBER((expression) != NULL)
+#define NUMBER(expression) printf("? %s %s: %lld\n", topic, #expression, (long long)(expression))
+#define MADE(expression) printf("? %s %s: %d\n", topic, #expression, (expression) != NULL)
 #define TEXT(expression) print_text(#expression, expression)
 
 static const char *topic;
 
 static void print_text(const char *question, const char *text) {
-    printf("%s %s: ", topic, question);
+    printf("? %s %s: ", topic, question);
     for (const char *c = text ? text : "NULL"; *c; ++c) putchar(*c == '\n' ? '|' : *c);
     putchar('\n');
 }
 
 static void print_sizes(const char *question, const size_t *sizes, size_t count) {
-    printf("%s %s:", topic, question);
+    printf("? %s %s:", topic, question);
     for (size_t i = 0; sizes && i < count; ++i) printf(" %zu", sizes[i]);
     putchar('\n');
 }
@@ -62,7 +62,7 @@ static void describe_device(DPCTLSyclDeviceRef device) {
     size_t count = 0, *sizes = DPCTLDevice_GetSubGroupSizes(device, &count);
     print_sizes("sub-group sizes", sizes, count);
     for (int aspect = host; aspect <= is_composite; ++aspect) {
-        printf("%s aspect %d: %d\n", topic, aspect, DPCTLDevice_HasAspect(device, aspect));
+        printf("? %s aspect %d: %d\n", topic, aspect, DPCTLDevice_HasAspect(device, aspect));
     }
 }
 
@@ -80,14 +80,15 @@ static void describe_platform(DPCTLSyclPlatformRef platform) {
                    DPCTL_CPU | DPCTL_GPU};
     for (size_t i = 0; i < sizeof types / sizeof *types; ++i) {
         DPCTLDeviceVectorRef devices = DPCTLPlatform_GetDevices(platform, types[i]);
-        printf("%s type %d: %d %zu\n", topic, types[i], !!devices, DPCTLDeviceVector_Size(devices));
+        printf("? %s type %d: %d %zu\n", topic, types[i], !!devices,
+               DPCTLDeviceVector_Size(devices));
     }
 }
 
 static void try_filter(const char *filter) {
     DPCTLSyclDeviceSelectorRef selector = DPCTLFilterSelector_Create(filter);
     DPCTLSyclDeviceRef device = DPCTLDevice_CreateFromSelector(selector);
-    printf("filter \"%s\": %s\n", filter,
+    printf("? filter \"%s\": %s\n", filter,
            device     ? "matches"
            : selector ? "matches nothing"
                       : "invalid");
@@ -127,7 +128,7 @@ static void try_filters_and_masks(void) {
         0, DPCTL_OPENCL, DPCTL_CUDA, DPCTL_OPENCL | DPCTL_HIP, DPCTL_ALL_BACKENDS, 1 << 24, -64};
     for (size_t i = 0; i < sizeof backends / sizeof *backends * 64; ++i) {
         int mask = backends[i / 64] | (int)(i % 64);
-        printf("mask %#x: %zu\n", mask, DPCTLDeviceMgr_GetNumDevices(mask));
+        printf("? mask %#x: %zu\n", mask, DPCTLDeviceMgr_GetNumDevices(mask));
     }
 }
 
@@ -211,7 +212,7 @@ static void use_kernels(DPCTLSyclQueueRef queue, DPCTLSyclContextRef context,
     void *args[] = {out, &n, &accessor};
     DPCTLKernelArgType types[] = {DPCTL_VOID_PTR, DPCTL_INT32_T, DPCTL_LOCAL_ACCESSOR};
 #define LAUNCH(what, count, dims)                                                                  \
-    printf("%s %s: %d\n", topic, what,                                                             \
+    printf("? %s %s: %d\n", topic, what,                                                           \
            !!finished(DPCTLQueue_SubmitNDRange(kernel, queue, args, types, count, global, local,   \
                                                dims, NULL, 0)))
     LAUNCH("too few arguments at first", 2, 3);
@@ -235,9 +236,11 @@ static void use_kernels(DPCTLSyclQueueRef queue, DPCTLSyclContextRef context,
 }
 
 int main(int argc, char **argv) {
+    setvbuf(stdout, NULL, _IOLBF, 0);
     if (argc > 1) {
         DPCTLDeviceVectorRef devices = DPCTLDeviceMgr_GetDevices(DPCTL_ALL);
-        printf("environment \"%s\": %d %zu\n", argv[1], !!devices, DPCTLDeviceVector_Size(devices));
+        printf("? environment \"%s\": %d %zu\n", argv[1], !!devices,
+               DPCTLDeviceVector_Size(devices));
         return 0;
     }
     DPCTLSyclDeviceRef device = DPCTLDevice_Create();

@@ -92,7 +92,8 @@ TEST(ranges_are_in_sycls_order) {
     WAIT(LAUNCH(SIZES(3, 7), SIZES(5, 0), 2));
     WAIT(LAUNCH(SIZES(0), SIZES(1), 1));
     CHECK(out[0] == 7 && out[1] == 3 && out[2] == 1);
-    REFUSED(LAUNCH(SIZES(4, 4), SIZES(0, 2), 2), RANGE, "[0, 2]");
+    WAIT(LAUNCH(SIZES(4, 4), SIZES(0, 3), 2));
+    REFUSED(LAUNCH(SIZES(4, 4, 4), SIZES(2, 0, 1), 3), RANGE, "[2, 0, 1]");
     REFUSED(LAUNCH(SIZES(1 << 20), SIZES(1 << 20), 1), RANGE, "1048576");
     REFUSED(LAUNCH(SIZES(1), SIZES(1), 0), RANGE, "not 0");
     REFUSED(LAUNCH(SIZES(1), SIZES(1), 4), RANGE, "not 4");
