@@ -41,27 +41,28 @@ pub(crate) fn unavailable<T>(feature: &str) -> Result<T> {
 #[inline(always)]
 #[track_caller]
 pub(crate) fn guard<T: Default>(body: impl FnOnce() -> Result<T>) -> T {
-    run(body).unwrap_or_default()
+    run(T::default, body)
 }
 
 /// Like [`guard`], for an export with another failure value.
 #[inline(always)]
 #[track_caller]
-pub(crate) fn guard_or<T>(failure: T, body: impl FnOnce() -> Result<T>) -> T {
-    run(body).unwrap_or(failure)
+pub(crate) fn guard_or<T: Copy>(failure: T, body: impl FnOnce() -> Result<T>) -> T {
+    run(|| failure, body)
 }
 
 #[inline(always)]
 #[track_caller]
-fn run<T, F: FnOnce() -> Result<T>>(body: F) -> Option<T> {
+fn run<T, F: FnOnce() -> Result<T>>(failure_value: impl Fn() -> T, body: F) -> T {
     logger::install();
-    let failure = match catch_unwind(AssertUnwindSafe(body)) {
-        Ok(Ok(value)) => return Some(value),
-        Ok(Err(failure)) => failure,
-        Err(panic) => from_panic(panic),
+    let location = Location::caller();
+    let fail = |failure| {
+        report(failure, type_name::<F>(), location);
+        failure_value()
     };
-    report(failure, type_name::<F>(), Location::caller());
-    None
+    // Passing the bare value out of the closure keeps it in a register.
+    catch_unwind(AssertUnwindSafe(|| body().unwrap_or_else(fail)))
+        .unwrap_or_else(|panic| fail(from_panic(panic)))
 }
 
 #[cold]

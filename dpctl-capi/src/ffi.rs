@@ -9,6 +9,7 @@ use std::{ptr, slice};
 use dpctl_core::{Error, ErrorKind};
 
 use crate::boundary::{Failure, Result, invalid};
+use crate::boxes;
 
 /// The longest list of events, arguments, devices or constants that a call takes.
 const MAX_LIST_LEN: usize = 1 << 20;
@@ -27,7 +28,7 @@ pub(crate) struct Handle<T>(*mut T);
 impl<T: Object> Handle<T> {
     #[inline]
     pub(crate) fn new(object: T) -> Self {
-        Self(Box::into_raw(Box::new(object)))
+        Self(Box::into_raw(boxes::new(object)))
     }
 
     #[inline]
@@ -45,7 +46,7 @@ impl<T: Object> Handle<T> {
     pub(crate) fn delete(self) -> Result<()> {
         if !self.0.is_null() {
             // SAFETY: the handle is a live box, and its owner has given it up.
-            drop(unsafe { Box::from_raw(self.0) });
+            boxes::recycle(unsafe { Box::from_raw(self.0) });
         }
         Ok(())
     }
@@ -103,7 +104,10 @@ impl<E: Copy + Into<c_int>> Unchecked<E> {
     /// The meaning that `table` gives to the value.
     #[inline]
     pub(crate) fn lookup<T: Copy>(self, table: &[(E, T)]) -> Option<T> {
-        table.iter().find(|row| self.is(row.0)).map(|row| row.1)
+        // Most tables are in the enum's order, with no gaps.
+        let likely = table.get(self.0.wrapping_sub(table.first()?.0.into()) as usize);
+        let mut rows = likely.into_iter().chain(table);
+        rows.find(|row| self.is(row.0)).map(|row| row.1)
     }
 
     /// The failure for a value that is not `what` it should be.

@@ -24,6 +24,7 @@ use crate::types::*;
 
 /// The kind of the active device.
 #[repr(C)]
+#[derive(Clone, Copy)]
 #[allow(
     non_camel_case_types,
     reason = "the names are those of the C interface"
@@ -37,6 +38,7 @@ enum DPCTLOpenCLDeviceType {
 
 /// Who makes the active device's platform.
 #[repr(C)]
+#[derive(Clone, Copy)]
 #[allow(
     non_camel_case_types,
     reason = "the names are those of the C interface"

@@ -21,6 +21,7 @@
 #![allow(non_snake_case, reason = "the names are those of the C interface")]
 
 mod boundary;
+mod boxes;
 mod context;
 mod device;
 mod device_descriptors;
