@@ -5,7 +5,6 @@
 //! come and go, and on the coarse tier [`residency`] moves blocks between host and device.
 
 mod allocation;
-mod ancestry;
 mod heap;
 mod pointer;
 mod pool;

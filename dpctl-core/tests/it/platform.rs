@@ -147,7 +147,7 @@ fn a_passing_fault_is_not_remembered() {
             }
             assert_eq!(fault.disarm(), Some(function));
             crate::device::check_descriptors(&Device::all().unwrap()[0]);
-            assert!(Device::all().unwrap()[0].has(dpctl_core::Aspect::UsmAtomicSharedAllocations));
+            assert!(Device::all().unwrap()[0].memory_tier() >= dpctl_core::MemoryTier::FineSvm);
         });
     }
 }

@@ -9,6 +9,10 @@
 //! be overwritten wholesale by an unmap. It comes to the host as a read-only *mirror*, and only
 //! what the host has changed goes back.
 
+mod ancestry;
+mod entry;
+mod plan;
+
 use std::collections::BTreeMap;
 use std::ops::Range;
 use std::sync::Arc;
@@ -18,38 +22,18 @@ use std::time::Duration;
 use parking_lot::{Mutex, MutexGuard};
 use smallvec::SmallVec;
 
-use super::ancestry::Ancestry;
+use self::entry::{Entry, Place};
+pub(crate) use self::plan::with_host_access;
 use super::{Block, HostAccess, UsmKind};
-use crate::cl::{self, Mapping};
+use crate::cl::Mapping;
 use crate::context::{Backend, Context};
-use crate::error::{ErrorKind, Result};
+use crate::error::Result;
 use crate::event::{Command, Commands, Dependencies};
-use crate::host::{monitor, poll_for};
+use crate::host::poll_for;
 use crate::queue::Timeline;
 
 /// How many blocks, in all contexts, are in a `State`'s `away` or `lent` list.
 static AWAY: AtomicUsize = AtomicUsize::new(0);
-
-/// Who has the block, once `Entry::moving` has ended.
-enum Place {
-    Device,
-    Host,
-    /// Mapped for reading, with the bytes as they arrived, if anyone has seen them arrive.
-    Mirror(Option<Box<[u8]>>),
-}
-
-struct Entry {
-    address: usize,
-    bytes: usize,
-    place: Place,
-    /// The last map or unmap, until it is known to have ended.
-    moving: Option<Arc<Command>>,
-    /// The commands that have used it since the device last got it. Some may have ended.
-    users: Commands,
-    access: HostAccess,
-    views: usize,
-    is_away: bool,
-}
 
 pub(crate) struct Residency {
     backend: Arc<Backend>,
@@ -67,125 +51,7 @@ struct State {
     lent: Vec<usize>,
     /// For moves that wait for nothing.
     prompt: Option<Arc<Timeline>>,
-    /// For moves that wait for commands, and so must not hold up other moves.
-    planned: Option<Arc<Timeline>>,
-}
-
-impl Entry {
-    fn unfinished(&self) -> impl Iterator<Item = &Arc<Command>> {
-        self.users
-            .iter()
-            .chain(&self.moving)
-            .filter(|command| !command.poll())
-    }
-
-    fn add_user(&mut self, timeline: &Timeline, command: &Arc<Command>) {
-        if self.users.last().is_some_and(|last| timeline.implies(last)) {
-            self.users.pop();
-        }
-        if self.users.len() == self.users.capacity() {
-            self.users
-                .retain(|user| !user.poll() && !timeline.implies(user));
-            // Room for as many again keeps this scan's cost per command constant.
-            self.users.reserve(self.users.len());
-        }
-        self.users.push(Arc::clone(command));
-    }
-
-    /// The host's copy.
-    ///
-    /// # Safety
-    ///
-    /// The block must be mapped, and its map must have ended.
-    unsafe fn host_bytes(&self) -> &[u8] {
-        // SAFETY: the caller's promise. The user may not write a block while it changes hands.
-        unsafe { std::slice::from_raw_parts(cl::pointer(self.address).cast(), self.bytes) }
-    }
-
-    /// Enqueues whatever gives the block to the device, behind `after`.
-    fn hand_over(&mut self, timeline: &Arc<Timeline>, after: &[Arc<Command>]) -> Result<()> {
-        let changes = match &self.place {
-            Place::Device => return Ok(()),
-            // SAFETY: the arrived bytes are recorded only once the map has ended.
-            Place::Mirror(Some(arrived)) => changed_span(arrived, unsafe { self.host_bytes() }),
-            Place::Host | Place::Mirror(None) => None,
-        };
-        let earlier: Commands = after.iter().chain(&self.moving).cloned().collect();
-        let mut queue = timeline.lock();
-        // SAFETY: the block is mapped once `moving` ends, and the heap's fence covers the command.
-        let unmap = queue.record_after(Dependencies::default(), &earlier, |slot| unsafe {
-            slot.unmap(self.address)
-        })?;
-        self.place = Place::Device;
-        self.users.clear();
-        self.moving = Some(Arc::clone(&unmap));
-        if let Some((offset, bytes)) = changes {
-            let (usm, from) = (
-                timeline.backend().usm()?,
-                bytes.as_ptr().expose_provenance(),
-            );
-            // SAFETY: the span lies within the block, and `bytes` lives until the copy has ended.
-            let copy = queue.record(Dependencies::hidden([unmap]), |slot| unsafe {
-                usm.copy(slot, self.address + offset, from, bytes.len())
-            })?;
-            self.moving = Some(Arc::clone(&copy));
-            monitor::after([copy], move || drop(bytes));
-        }
-        Ok(())
-    }
-
-    /// Enqueues the map of a block that the device has, behind its users.
-    fn take_back(&mut self, timeline: &Arc<Timeline>, mapping: Mapping) -> Result<()> {
-        let earlier: Commands = self.users.iter().chain(&self.moving).cloned().collect();
-        // SAFETY: the block is coarse-grained SVM, and the heap's fence covers the command.
-        let map = timeline
-            .lock()
-            .record_after(Dependencies::default(), &earlier, |slot| unsafe {
-                slot.map(self.address, self.bytes, mapping)
-            });
-        self.moving = Some(map.map_err(|error| {
-            error.during(ErrorKind::Driver, "cannot give memory back to the host")
-        })?);
-        self.place = if matches!(mapping, Mapping::Read) {
-            Place::Mirror(None)
-        } else {
-            Place::Host
-        };
-        Ok(())
-    }
-
-    fn mapping(&self) -> Mapping {
-        if self.views > 0 {
-            Mapping::Read
-        } else {
-            Mapping::ReadWrite
-        }
-    }
-
-    /// Whether the host can use the block now.
-    fn has_arrived(&mut self) -> bool {
-        self.moving.take_if(|command| command.is_settled());
-        if self.moving.is_some() || matches!(self.place, Place::Device) {
-            return false;
-        }
-        self.users.clear();
-        if matches!(self.place, Place::Mirror(None)) {
-            // SAFETY: it is mapped, and nothing is moving it.
-            self.place = Place::Mirror(Some(unsafe { self.host_bytes() }.into()));
-        }
-        true
-    }
-}
-
-/// The offset and bytes of the shortest span of `now` that holds every difference from `before`.
-fn changed_span(before: &[u8], now: &[u8]) -> Option<(usize, Vec<u8>)> {
-    if before == now {
-        return None;
-    }
-    let differs = |(a, b): (&u8, &u8)| a != b;
-    let first = before.iter().zip(now).position(differs)?;
-    let last = before.iter().zip(now).rposition(differs)?;
-    Some((first, now[first..=last].to_vec()))
+    planned: plan::Lanes,
 }
 
 impl State {
@@ -245,18 +111,22 @@ impl Residency {
         }
     }
 
-    fn service(&self, slot: &mut Option<Arc<Timeline>>, in_order: bool) -> Result<Arc<Timeline>> {
-        if let Some(timeline) = slot {
-            return Ok(Arc::clone(timeline));
-        }
-        let timeline = Timeline::create(
+    fn service_queue(&self, in_order: bool) -> Result<Arc<Timeline>> {
+        Timeline::create(
             &self.backend,
             &self.backend.devices[0],
             in_order,
             false,
             None,
-        )?;
-        Ok(Arc::clone(slot.insert(timeline)))
+        )
+    }
+
+    /// The first allocation makes this, so that bringing memory back cannot fail for want of it.
+    fn prompt(&self, state: &mut State) -> Result<Arc<Timeline>> {
+        if let Some(timeline) = &state.prompt {
+            return Ok(Arc::clone(timeline));
+        }
+        Ok(Arc::clone(state.prompt.insert(self.service_queue(true)?)))
     }
 
     /// Takes charge of a newly allocated block, whose contents do not matter.
@@ -400,7 +270,7 @@ impl Residency {
         block: usize,
         mapping: Option<Mapping>,
     ) -> Result<()> {
-        let prompt = self.service(&mut state.prompt, true)?;
+        let prompt = self.prompt(&mut state)?;
         let mut refresh = true;
         while let Some(entry) = state.blocks.get_mut(&block) {
             let unfinished: Commands = entry.unfinished().cloned().collect();
@@ -433,9 +303,7 @@ impl Residency {
         if state.away.is_empty() && state.lent.is_empty() {
             return Ok(());
         }
-        let prompt = self
-            .service(&mut state.prompt, true)
-            .or_else(|_| self.service(&mut state.prompt, true))?;
+        let prompt = self.prompt(&mut state)?;
         let mut result = Ok(());
         let mut moves = Commands::new();
         if refresh {
@@ -476,41 +344,6 @@ impl Residency {
         state.unlist(Entry::has_arrived);
         result.and_then(|()| moves.iter().try_for_each(|command| command.result()))
     }
-
-    /// Enqueues the return of every automatic block whose users all precede a host task, and adds
-    /// the moves that the task must wait for to `moves`.
-    fn plan(
-        &self,
-        owner: &Context,
-        state: &mut State,
-        task: &mut Ancestry,
-        moves: &mut Commands,
-    ) -> Result<()> {
-        if state.away.is_empty() {
-            return Ok(());
-        }
-        let planned = self.service(&mut state.planned, false)?;
-        for block in &state.away {
-            let Some(entry) = state.blocks.get_mut(block) else {
-                continue;
-            };
-            if matches!(entry.place, Place::Device) {
-                if !entry.users.iter().all(|user| task.covers(user)) {
-                    continue;
-                }
-                entry.take_back(&planned, Mapping::ReadWrite)?;
-                let (owner, planned) = (owner.clone(), Arc::clone(&planned));
-                monitor::after(entry.moving.clone(), move || {
-                    planned.retire();
-                    drop(owner);
-                });
-            } else if !entry.users.iter().all(|user| task.covers(user)) {
-                continue;
-            }
-            moves.extend(entry.moving.clone());
-        }
-        Ok(())
-    }
 }
 
 /// Brings back every automatic block whose users have ended. Call it before the user learns of
@@ -528,35 +361,4 @@ pub(crate) fn return_to_host(foreign_work: bool) -> Result<()> {
         .map(|residency| residency.sweep(foreign_work));
     // One context's failure must not keep the others' memory from the host.
     sweeps.collect::<SmallVec<[_; 4]>>().into_iter().collect()
-}
-
-/// Plans the moves for the host task that `submit` enqueues on `timeline`, and returns them.
-pub(crate) fn with_host_access<T>(
-    context: &Context,
-    timeline: &Arc<Timeline>,
-    dependencies: Dependencies,
-    submit: impl FnOnce(Dependencies) -> Result<T>,
-) -> Result<(T, Commands)> {
-    let mut moves = Commands::new();
-    if AWAY.load(Ordering::Acquire) > 0 {
-        let mut task = Ancestry::of_next(timeline, &dependencies);
-        for other in context.others() {
-            if let Some(residency) = other.residency() {
-                residency.plan(&other, &mut residency.state.lock(), &mut task, &mut moves)?;
-            }
-        }
-    }
-    // Held until the task is enqueued, so that no user of a block slips in ahead of it.
-    let mut own = context
-        .residency()
-        .map(|residency| (residency, residency.state.lock()));
-    if let Some((residency, state)) = &mut own {
-        residency.plan(
-            context,
-            state,
-            &mut Ancestry::of_next(timeline, &dependencies),
-            &mut moves,
-        )?;
-    }
-    Ok((submit(dependencies)?, moves))
 }

@@ -1,0 +1,154 @@
+// usage: abi OURS [INTELS [FILTER]]
+//
+// The contenders take turns within each round, so that they meet the same noise.
+
+#include "bench.h"
+
+#include <dlfcn.h>
+#include <string.h>
+#include <sys/wait.h>
+#include <time.h>
+#include <unistd.h>
+
+enum { ROUNDS = 21, OURS = 0, INTELS, RAW, CONTENDERS };
+
+const char *const SOURCE =
+    "kernel void add(global uint *x, uint k) { x[get_global_id(0)] += k; }\n"
+    "kernel void triad(global float4 *a, global const float4 *b, global const float4 *c) {\n"
+    "    size_t i = get_global_id(0);\n"
+    "    a[i] = b[i] + 3.0f * c[i];\n"
+    "}\n";
+
+void fail(const char *what, const char *file, int line) {
+    fprintf(stderr, "%s:%d: failed: %s\n", file, line, what);
+    exit(1);
+}
+
+double now(void) {
+    struct timespec time;
+    clock_gettime(CLOCK_MONOTONIC, &time);
+    return (double)time.tv_sec + (double)time.tv_nsec * 1e-9;
+}
+
+static Library load(const char *path) {
+    Library l = {.path = path, .handle = dlopen(path, RTLD_NOW | RTLD_LOCAL)};
+    if (!l.handle) fail(dlerror(), __FILE__, __LINE__);
+#define FIND(name) CHECK(l.name = (__typeof__(l.name))dlsym(l.handle, "DPCTL" #name));
+    FUNCTIONS(FIND)
+    CHECK(l.device = l.Device_Create());
+    CHECK(l.queue = l.Queue_CreateForDevice(l.device, NULL, DPCTL_IN_ORDER));
+    l.context = l.Queue_GetContext(l.queue);
+    return l;
+}
+
+static void build(Library *l) {
+    DPCTLSyclKernelBundleRef bundle =
+        l->KernelBundle_CreateFromOCLSource(l->context, l->device, SOURCE, "");
+    CHECK(l->add = l->KernelBundle_GetKernel(bundle, "add"));
+    CHECK(l->triad = l->KernelBundle_GetKernel(bundle, "triad"));
+    l->KernelBundle_Delete(bundle);
+}
+
+static Raw open_raw(const Library *ours) {
+    __typeof__(&DPCTLOpenCL_GetNativeDevice) native =
+        dlsym(ours->handle, "DPCTLOpenCL_GetNativeDevice");
+    CHECK(native);
+    Raw r = {.device = native(ours->device, false)};
+    CHECK(r.context = clCreateContext(NULL, 1, &r.device, NULL, NULL, NULL));
+    CHECK(r.queue = clCreateCommandQueue(r.context, r.device, 0, NULL));
+    cl_program program =
+        clCreateProgramWithSource(r.context, 1, (const char *[]){SOURCE}, NULL, NULL);
+    CL(clBuildProgram(program, 0, NULL, "", NULL, NULL));
+    CHECK(r.add = clCreateKernel(program, "add", NULL));
+    CHECK(r.triad = clCreateKernel(program, "triad", NULL));
+    return r;
+}
+
+double in_new_process(const Library *library, const char *what) {
+    int ends[2], status;
+    CHECK(pipe(ends) == 0);
+    pid_t child = vfork();
+    if (child == 0) {
+        dup2(ends[1], STDOUT_FILENO);
+        execl("/proc/self/exe", "abi", "--child", what, library->path, NULL);
+        _exit(1);
+    }
+    close(ends[1]);
+    double seconds;
+    CHECK(read(ends[0], &seconds, sizeof seconds) == sizeof seconds);
+    CHECK(waitpid(child, &status, 0) == child && status == 0);
+    close(ends[0]);
+    return seconds;
+}
+
+static int child(const char *what, const char *path) {
+    Library l;
+    double seconds = TIME(1, l = load(path));
+    if (strcmp(what, "build") == 0) seconds = TIME(1, build(&l));
+    return write(STDOUT_FILENO, &seconds, sizeof seconds) != sizeof seconds;
+}
+
+static int ascending(const void *a, const void *b) {
+    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
+}
+
+static double median(double *samples) {
+    qsort(samples, ROUNDS, sizeof *samples, ascending);
+    return samples[ROUNDS / 2];
+}
+
+static void print_time(double seconds) {
+    if (seconds == 0) printf(" |");
+    else if (seconds < 1e-6) printf(" %.3g ns |", seconds * 1e9);
+    else if (seconds < 1e-3) printf(" %.3g µs |", seconds * 1e6);
+    else printf(" %.3g ms |", seconds * 1e3);
+}
+
+static void print_speed_up(double ours, double theirs) {
+    if (theirs == 0) printf(" |");
+    else printf(theirs / ours < 100 ? " %.2f× |" : " %.0f× |", theirs / ours);
+}
+
+static void run(const Row *row, const Library *libraries, const Raw *raw) {
+    double samples[CONTENDERS][ROUNDS] = {0}, medians[CONTENDERS];
+    // Round -1 warms up, and is overwritten.
+    for (int round = -1; round < ROUNDS; round++) {
+        for (int turn = 0; turn < CONTENDERS; turn++) {
+            int who = (round + 1 + turn) % CONTENDERS;
+            double *sample = &samples[who][round < 0 ? 0 : round];
+            if (who == RAW && row->raw) *sample = row->raw(raw, row->bytes);
+            if (who != RAW && libraries[who].handle)
+                *sample = row->library(&libraries[who], row->bytes);
+        }
+    }
+    printf("| %s |", row->name);
+    for (int who = 0; who < CONTENDERS; who++) print_time(medians[who] = median(samples[who]));
+    print_speed_up(medians[OURS], medians[INTELS]);
+    print_speed_up(medians[OURS], medians[RAW]);
+    printf("\n");
+    fflush(stdout);
+}
+
+int main(int argc, char **argv) {
+    if (argc == 4 && strcmp(argv[1], "--child") == 0) return child(argv[2], argv[3]);
+    if (argc < 2) fail("usage: abi OURS [INTELS [FILTER]]", __FILE__, __LINE__);
+
+    Library libraries[2] = {0};
+    for (int who = OURS; who <= INTELS && who + 1 < argc && *argv[who + 1]; who++) {
+        Library *l = &libraries[who];
+        *l = load(argv[who + 1]);
+        build(l);
+        const char *name = l->Device_GetName(l->device);
+        printf("Device of %s: %s\n", who == OURS ? "dpctl-rs" : "Intel's dpctl", name);
+        l->CString_Delete(name);
+    }
+    Raw raw = open_raw(&libraries[OURS]);
+    cl_device_type type;
+    CL(clGetDeviceInfo(raw.device, CL_DEVICE_TYPE, sizeof type, &type, NULL));
+
+    printf("\n| Operation | dpctl-rs | Intel's | raw OpenCL | Speed-up on Intel's | on raw |\n"
+           "|---|--:|--:|--:|--:|--:|\n");
+    for (const Row *row = type & CL_DEVICE_TYPE_CPU ? CPU_ROWS : GPU_ROWS; row->name; row++)
+        if (argc < 4 || strstr(row->name, argv[3])) run(row, libraries, &raw);
+    return 0;
+}
