@@ -34,6 +34,13 @@ pub(crate) struct Quirks {
     /// A CPU device's own memory is ordinary memory that the host can read and write, and
     /// kernels follow stored pointers without being told about them.
     pub(crate) cpu_memory_is_plain: bool,
+    /// A buffer over host memory aliases it however the address is aligned.
+    pub(crate) aliases_any_address: bool,
+    /// A marker or barrier that had to wait for its wait list records no profiling times, so on a
+    /// profiling queue we follow it with one that has no list.
+    pub(crate) gated_markers_lack_times: bool,
+    /// A launch takes 40% less time with buffers as its arguments than with SVM pointers.
+    pub(crate) prefers_buffer_arguments: bool,
     /// Fills run several times faster with a 16-byte pattern than with a narrow one.
     pub(crate) prefers_wide_fills: bool,
     /// Copies to and from pageable host memory run at a tenth of the speed of pinned memory.
@@ -69,6 +76,9 @@ impl Quirks {
             finish_before_release: driver == IntelCpu,
             free_may_block: matches!(driver, Nvidia | Other),
             cpu_memory_is_plain: matches!(driver, Pocl | IntelCpu),
+            aliases_any_address: matches!(driver, Pocl | IntelCpu),
+            gated_markers_lack_times: driver == Nvidia,
+            prefers_buffer_arguments: driver == Nvidia,
             prefers_wide_fills: driver == Nvidia,
             slow_pageable_copies: driver == Nvidia,
             builds_for_root_devices: driver == Pocl,

@@ -63,6 +63,15 @@ impl State {
         &self.indirect
     }
 
+    /// The hold must not be dropped under this lock.
+    pub(crate) fn hold(&mut self, context: &Context, block: &Block) -> Hold {
+        self.pool.hold(block.address);
+        Hold {
+            context: context.clone(),
+            block: block.address,
+        }
+    }
+
     /// While this stays the same, an address keeps meaning the same memory to the driver.
     #[inline]
     pub(crate) fn generation(&self) -> u64 {
@@ -339,11 +348,7 @@ impl Hold {
                 block.start
             );
         }
-        state.pool.hold(block.address);
-        Ok(Self {
-            context: context.clone(),
-            block: block.address,
-        })
+        Ok(state.hold(context, block))
     }
 
     pub(super) fn context(&self) -> &Context {

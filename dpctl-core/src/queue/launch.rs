@@ -1,58 +1,13 @@
 //! Kernel launches.
 
-use std::ffi::c_void;
-use std::sync::atomic::{AtomicBool, Ordering};
-
-use parking_lot::Mutex;
 use smallvec::SmallVec;
+use std::ffi::c_void;
 
 use super::Queue;
+use super::bindings::Uses;
 use crate::error::{Error, ErrorKind, Result, bail};
-use crate::memory::{Block, Lookup};
+use crate::memory::Lookup;
 use crate::{Arg, Event, Kernel, MemoryTier, NdRange, cl};
-
-/// The arguments that a native kernel holds. Its lock gives exclusive use of that kernel.
-#[derive(Default)]
-pub(crate) struct Bindings {
-    bound: Mutex<Bound>,
-    /// Whether other code may set the arguments too.
-    shared: AtomicBool,
-}
-
-#[derive(Default)]
-struct Bound {
-    /// By parameter. What is set already is not set again.
-    values: Vec<Value>,
-    /// The heap's generation when the pointers among `values` were set.
-    generation: u64,
-    indirect_svm: Vec<usize>,
-    indirect_usm: bool,
-}
-
-#[derive(Clone, Default, PartialEq)]
-enum Value {
-    #[default]
-    Unknown,
-    Bytes(SmallVec<[u8; 16]>),
-    Pointer(usize),
-    Local(usize),
-}
-
-impl Bindings {
-    pub(crate) fn share(&self) {
-        self.shared.store(true, Ordering::Relaxed);
-    }
-}
-
-/// The memory that a launch uses.
-#[derive(Default)]
-struct Uses {
-    /// Those that pointer arguments lie in, and then the indirect ones.
-    blocks: SmallVec<[Block; 8]>,
-    direct: usize,
-    /// The heap's generation, or `None` if some pointer is not the heap's.
-    generation: Option<u64>,
-}
 
 impl Queue {
     /// Submits `kernel` over `range`. It is refused, and nothing runs, if the arguments or the
@@ -104,9 +59,8 @@ impl Queue {
             return self.submit_no_op(dependencies);
         }
 
-        let mut bound = kernel.bindings().bound.lock();
-        // SAFETY: `bound` gives exclusive use, and the arguments are checked.
-        unsafe { self.bind(kernel, &mut bound, args, &uses) }?;
+        // SAFETY: the arguments are checked.
+        let bound = unsafe { self.bind(kernel, args, &uses) }?;
         self.submit(dependencies, &uses.blocks, move |queue, after| {
             let _exclusive = bound;
             queue.enqueue(after, |slot| {
@@ -137,7 +91,7 @@ impl Queue {
         let (context, backend) = (self.context(), self.context().backend());
         let mut uses = Uses::default();
         let mut strangers = SmallVec::<[usize; 8]>::new();
-        let heap = context.heap().lock();
+        let mut heap = context.heap().lock();
         for (index, arg) in args.iter().enumerate() {
             match arg {
                 Arg::Pointer(pointer) if !pointer.is_null() => match heap.lookup(pointer.addr()) {
@@ -169,6 +123,10 @@ impl Queue {
                     }
                 }
             }
+            // The caller did not name these, so another thread may free them meanwhile.
+            let reached = uses.blocks[uses.direct..].iter();
+            uses.holds
+                .extend(reached.map(|block| heap.hold(context, block)));
         }
         drop(heap);
         for index in strangers {
@@ -213,104 +171,6 @@ impl Queue {
                 }
             }
             _ => {}
-        }
-        Ok(())
-    }
-
-    /// # Safety
-    ///
-    /// `bound` must be `kernel`'s, and `args` checked against it.
-    #[inline]
-    unsafe fn bind(
-        &self,
-        kernel: &Kernel,
-        bound: &mut Bound,
-        args: &[Arg],
-        uses: &Uses,
-    ) -> Result<()> {
-        let (backend, native) = (self.context().backend(), kernel.handle());
-        let shared = kernel.bindings().shared.load(Ordering::Relaxed);
-        // A driver may remember which allocation a pointer lay in, and that may be gone.
-        if shared || uses.generation != Some(bound.generation) {
-            bound.values.clear();
-            bound.generation = uses.generation.unwrap_or(u64::MAX);
-        }
-        bound.values.resize(args.len(), Value::Unknown);
-        for (index, (arg, current)) in args.iter().zip(&mut bound.values).enumerate() {
-            let unchanged = match (arg, &*current) {
-                (Arg::Scalar(_, new) | Arg::Raw(new), Value::Bytes(old)) => new[..] == old[..],
-                (Arg::Pointer(new), Value::Pointer(old)) => new.addr() == *old,
-                (Arg::Local(new), Value::Local(old)) => new == old,
-                _ => false,
-            };
-            if unchanged {
-                continue;
-            }
-            let (old, at) = (std::mem::take(current), index as u32);
-            // SAFETY: the caller has exclusive use, and has checked each argument's kind.
-            let set = unsafe {
-                match *arg {
-                    Arg::Scalar(_, bytes) | Arg::Raw(bytes) => {
-                        native.set_value(at, bytes).map(|()| {
-                            let mut kept = if let Value::Bytes(old) = old {
-                                old
-                            } else {
-                                SmallVec::new()
-                            };
-                            kept.clear();
-                            kept.extend_from_slice(bytes);
-                            Value::Bytes(kept)
-                        })
-                    }
-                    Arg::Pointer(pointer) if !pointer.is_null() => {
-                        let address = pointer.expose_provenance();
-                        backend
-                            .usm()?
-                            .set_argument(native, at, address)
-                            .map(|()| Value::Pointer(address))
-                    }
-                    Arg::Pointer(_) => native
-                        .set_value(at, &0usize.to_ne_bytes())
-                        .map(|()| Value::Pointer(0)),
-                    Arg::Buffer(buffer) => native
-                        .set_value(at, &buffer.addr().to_ne_bytes())
-                        .map(|()| Value::Unknown),
-                    // Most drivers refuse an empty local argument.
-                    Arg::Local(bytes) => native
-                        .set_local(at, bytes.max(1))
-                        .map(|()| Value::Local(bytes)),
-                }
-            };
-            *current = set.map_err(|error| {
-                let parameter = kernel.describe_parameter(index);
-                error.during(
-                    ErrorKind::KernelArgument,
-                    format_args!("the driver refused the argument for {parameter}"),
-                )
-            })?;
-        }
-        if backend.plain_memory {
-            return Ok(());
-        }
-
-        if backend.tier == MemoryTier::IntelUsm {
-            if !bound.indirect_usm {
-                // SAFETY: the caller has exclusive use.
-                unsafe { native.allow_indirect_usm() }?;
-                bound.indirect_usm = true;
-            }
-            return Ok(());
-        }
-        let indirect = uses.blocks[uses.direct..].iter().map(|block| block.start);
-        if indirect.len() > 0 || !bound.indirect_svm.is_empty() {
-            bound.indirect_svm.clear();
-            bound.indirect_svm.extend(indirect);
-            // SAFETY: the caller has exclusive use, and the blocks are live.
-            let named = unsafe { native.set_indirect_svm(&bound.indirect_svm) };
-            // Intel's driver refuses an empty list, and has no need of it.
-            if !bound.indirect_svm.is_empty() {
-                named?;
-            }
         }
         Ok(())
     }

@@ -2,6 +2,7 @@
 //! record.
 
 mod activity;
+mod bindings;
 mod copy;
 mod failures;
 mod fill;
@@ -18,9 +19,9 @@ use std::sync::{Arc, Weak};
 use std::time::Duration;
 
 pub(crate) use activity::{Activity, Fence};
+pub(crate) use bindings::Bindings;
 pub use failures::ErrorHandler;
 pub use host_task::TaskError;
-pub(crate) use launch::Bindings;
 use opencl_sys::cl_command_queue;
 use parking_lot::Mutex;
 pub(crate) use staging::Staging;

@@ -143,6 +143,18 @@ impl Timeline {
 
     /// Enqueues a command with no effect, which waits for no more than it must.
     pub(crate) fn no_op(&self, slot: Slot) -> Result<cl::Event> {
+        self.with_times(slot, self.untimed_no_op(slot)?)
+    }
+
+    /// Makes up for the profiling times that the marker or barrier just enqueued may lack.
+    fn with_times(&self, slot: Slot, marker: cl::Event) -> Result<cl::Event> {
+        if self.profiling && self.backend.quirks.gated_markers_lack_times && !slot.wait.is_empty() {
+            return slot.queue.after(&WaitList::default()).marker();
+        }
+        Ok(marker)
+    }
+
+    fn untimed_no_op(&self, slot: Slot) -> Result<cl::Event> {
         if self.in_order {
             return slot.marker();
         }
@@ -386,7 +398,9 @@ impl Submission<'_> {
         } else {
             // With a wait list, a barrier waits for that list alone.
             let all = self.record(Dependencies::default(), |slot| slot.barrier())?;
-            self.record_after(dependencies, &[all], |slot| slot.barrier())
+            self.record_after(dependencies, &[all], |slot| {
+                timeline.with_times(slot, slot.barrier()?)
+            })
         }
     }
 

@@ -188,12 +188,7 @@ fn thousands_of_barriers_may_be_pending() {
     let rig = Rig::new();
     let (queue, x) = (rig.queue(false), rig.words(UsmKind::Device, 1, 0));
     let gate = Gate::on(&queue);
-    // NVIDIA's driver blocks the caller once about a thousand commands are pending.
-    let count = if rig.context.platform().known_vendor() == PlatformVendor::Nvidia {
-        100
-    } else {
-        5000
-    };
+    let count = 5000;
     for _ in 0..count {
         queue.barrier(&[]).unwrap();
         rig.add(&queue, &x, 1, &[]);
