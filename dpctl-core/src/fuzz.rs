@@ -3,6 +3,18 @@
 use crate::cache::{self, Entry};
 use crate::spirv::Module;
 
+/// Parses a filter string.
+pub fn filter_string(bytes: &[u8]) -> bool {
+    String::from_utf8_lossy(bytes)
+        .parse::<crate::Selector>()
+        .is_ok()
+}
+
+/// Parses a value of `ONEAPI_DEVICE_SELECTOR`.
+pub fn device_selector(bytes: &[u8]) -> bool {
+    crate::selector::Visibility::parse(&String::from_utf8_lossy(bytes)).is_ok()
+}
+
 /// Reads a SPIR-V module.
 pub fn spirv(bytes: &[u8]) -> bool {
     Module::parse(bytes).is_ok()

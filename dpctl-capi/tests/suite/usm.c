@@ -159,3 +159,10 @@ TEST(host_and_kernel_take_turns_on_the_coarse_tier) {
                                 0));
     CHECK(*data == 42);
 }
+
+TEST(a_driver_without_svm_refuses_to_allocate) {
+    use_test_driver("opencl-1.2");
+    DPCTLSyclQueueRef queue = new_queue(DPCTL_IN_ORDER);
+    CHECK(SAME_TEXT(DPCTLDevice_GetMemoryTier(OWN(DPCTLQueue_GetDevice(queue))), "none"));
+    REFUSED(DPCTLmalloc_host(64, queue), UNSUPPORTED, "");
+}

@@ -126,7 +126,7 @@ mod tests {
 
     use super::*;
     use crate::ErrorKind;
-    use crate::selector::seeded;
+    use crate::fuzz::seeded;
 
     #[test]
     fn tokens_come_in_any_order_and_empty_ones_are_dropped() {
@@ -175,7 +175,7 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(seeded())]
+        #![proptest_config(ProptestConfig { cases: 2000, ..seeded() })]
 
         #[test]
         fn whatever_parses_prints_back_to_itself(text in r"(opencl|hip|cpu|gpu|:|:|,|[0-9]|\PC){0,8}") {

@@ -167,14 +167,3 @@ fn parse_index(token: &str) -> Option<usize> {
         .then(|| token.parse::<i32>().ok()?.try_into().ok())
         .flatten()
 }
-
-/// The same cases on every run.
-#[cfg(test)]
-fn seeded() -> proptest::test_runner::Config {
-    proptest::test_runner::Config {
-        cases: 2000,
-        rng_seed: proptest::test_runner::RngSeed::Fixed(1),
-        failure_persistence: None,
-        ..Default::default()
-    }
-}

@@ -180,7 +180,7 @@ mod tests {
 
     use super::*;
     use crate::DeviceType::{Cpu, Gpu};
-    use crate::selector::seeded;
+    use crate::fuzz::seeded;
 
     /// Which devices of a machine with a CPU, a GPU and another CPU `text` shows.
     fn shown(text: &str) -> Vec<usize> {
@@ -240,7 +240,7 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(seeded())]
+        #![proptest_config(ProptestConfig { cases: 2000, ..seeded() })]
 
         #[test]
         fn any_text_parses_alike_in_either_case(text in r"(opencl|cuda|cpu|gpu|[*:;,.! 0-9]|\PC){0,12}") {

@@ -1,5 +1,10 @@
 //! The integration tests of dpctl-core, with a module for each topic.
 
+#![allow(
+    clippy::unwrap_used,
+    reason = "the helpers of tests fail by panicking too"
+)]
+
 mod coarse;
 mod device;
 mod event;
