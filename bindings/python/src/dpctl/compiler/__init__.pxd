@@ -1,0 +1,3 @@
+# What `cimport dpctl.compiler` gives.
+
+from dpctl.compiler._compiler cimport SyclKernel, SyclKernelBundle

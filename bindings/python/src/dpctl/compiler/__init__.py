@@ -1,0 +1,25 @@
+"""Building kernels from OpenCL C and SPIR-V."""
+
+from .._errors import SyclKernelBundleCompilationError
+from . import utils
+from ._compiler import (
+    SpecializationConstant,
+    SyclKernel,
+    SyclKernelBundle,
+    create_kernel_bundle_from_source,
+    create_kernel_bundle_from_spirv,
+    create_kernel_bundle_from_sycl_source,
+    is_sycl_source_compilation_available,
+)
+
+__all__ = [
+    "SpecializationConstant",
+    "SyclKernel",
+    "SyclKernelBundle",
+    "SyclKernelBundleCompilationError",
+    "create_kernel_bundle_from_source",
+    "create_kernel_bundle_from_spirv",
+    "create_kernel_bundle_from_sycl_source",
+    "is_sycl_source_compilation_available",
+    "utils",
+]

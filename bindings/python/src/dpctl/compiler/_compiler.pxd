@@ -1,0 +1,29 @@
+from libc.stdint cimport uint64_t
+
+cimport dpctl._backend as c
+
+
+cdef api class SyclKernel [object PySyclKernelObject, type PySyclKernelType]:
+    cdef c.DPCTLSyclKernelRef _ref
+    cdef str _name
+    cdef size_t _num_args
+    # Each parameter's DPCTLKernelArgType, which a launch gives to plain numbers.
+    cdef unsigned char *_arg_types
+    # The digest of its last blocking launch, if that was brief.
+    cdef uint64_t _brief_launch
+
+    # Takes over the handle. A name of None means the kernel's own.
+    @staticmethod
+    cdef SyclKernel _create(c.DPCTLSyclKernelRef ref, str name)
+    # Borrowed from this object.
+    cdef c.DPCTLSyclKernelRef get_kernel_ref(self) noexcept
+
+
+cdef api class SyclKernelBundle [object PySyclKernelBundleObject, type PySyclKernelBundleType]:
+    cdef c.DPCTLSyclKernelBundleRef _ref
+
+    # Takes over the handle.
+    @staticmethod
+    cdef SyclKernelBundle _create(c.DPCTLSyclKernelBundleRef ref)
+    # Borrowed from this object.
+    cdef c.DPCTLSyclKernelBundleRef get_kernel_bundle_ref(self) noexcept

@@ -1,0 +1,268 @@
+"""Kernel bundles and their kernels."""
+
+from cpython.mem cimport PyMem_Free, PyMem_Malloc
+from cpython.ref cimport Py_INCREF
+from libc.stdint cimport uint32_t, uintptr_t
+
+cimport dpctl._backend as c
+from dpctl._ffi cimport HostBuffer, c_string, checked, host_buffer, take_text
+from dpctl._sycl_queue cimport SyclQueue
+
+from dpctl._errors import SyclKernelBundleCompilationError
+from dpctl.compiler._constants import constant_bytes
+
+# What C extensions for Intel's dpctl 0.22 call a bundle.
+cdef extern from *:
+    """struct PySyclProgramObject;"""
+    cdef struct PySyclProgramObject
+
+cdef object BLANK = object()
+
+
+cdef class SyclKernel:
+    """A kernel, from `SyclKernelBundle.get_sycl_kernel`. Threads may launch it at the same time."""
+
+    def __cinit__(self, token=None):
+        if token is not BLANK:
+            raise TypeError("a SyclKernel comes from SyclKernelBundle.get_sycl_kernel")
+
+    def __dealloc__(self):
+        PyMem_Free(self._arg_types)
+        c.DPCTLKernel_Delete(self._ref)
+
+    @staticmethod
+    cdef SyclKernel _create(c.DPCTLSyclKernelRef ref, str name):
+        checked(ref, ValueError)
+        cdef SyclKernel kernel = SyclKernel.__new__(SyclKernel, BLANK)
+        kernel._ref = ref
+        kernel._name = take_text(c.DPCTLKernel_GetName(ref)) if name is None else name
+        kernel._num_args = c.DPCTLKernel_GetNumArgs(ref)
+        kernel._arg_types = <unsigned char *>PyMem_Malloc(kernel._num_args)
+        if kernel._arg_types == NULL:
+            raise MemoryError()
+        for index in range(kernel._num_args):
+            kernel._arg_types[index] = c.DPCTLKernel_GetArgType(ref, index)
+        return kernel
+
+    cdef c.DPCTLSyclKernelRef get_kernel_ref(self) noexcept:
+        return self._ref
+
+    def addressof_ref(self):
+        """The `DPCTLSyclKernelRef` as a number, valid while this object lives."""
+        return <uintptr_t>self._ref
+
+    def __repr__(self):
+        return f"<dpctl.compiler.SyclKernel {self._name}>"
+
+    def get_function_name(self):
+        """The kernel's name."""
+        return self._name
+
+    def get_num_args(self):
+        """The same as `num_args`."""
+        return self._num_args
+
+    @property
+    def num_args(self):
+        """How many parameters it has."""
+        return self._num_args
+
+    @property
+    def work_group_size(self):
+        """The most work-items in a work-group."""
+        return c.DPCTLKernel_GetWorkGroupSize(self._ref)
+
+    @property
+    def preferred_work_group_size_multiple(self):
+        """Work-groups run best when their size is a multiple of this."""
+        return c.DPCTLKernel_GetPreferredWorkGroupSizeMultiple(self._ref)
+
+    @property
+    def private_mem_size(self):
+        """The bytes of private memory that each work-item uses."""
+        return c.DPCTLKernel_GetPrivateMemSize(self._ref)
+
+    @property
+    def max_num_sub_groups(self):
+        """The most sub-groups in a work-group."""
+        return c.DPCTLKernel_GetMaxNumSubGroups(self._ref)
+
+    @property
+    def max_sub_group_size(self):
+        """The work-items in the largest sub-group."""
+        return c.DPCTLKernel_GetMaxSubGroupSize(self._ref)
+
+    @property
+    def compile_num_sub_groups(self):
+        """The number of sub-groups that its code requires, or 0."""
+        return c.DPCTLKernel_GetCompileNumSubGroups(self._ref)
+
+    @property
+    def compile_sub_group_size(self):
+        """The sub-group size that its code requires, or 0."""
+        return c.DPCTLKernel_GetCompileSubGroupSize(self._ref)
+
+
+cdef class SyclKernelBundle:
+    """Built kernels, from one of the `create_kernel_bundle_from_*` functions."""
+
+    def __cinit__(self, token=None):
+        if token is not BLANK:
+            raise TypeError("a SyclKernelBundle comes from create_kernel_bundle_from_source")
+
+    def __dealloc__(self):
+        c.DPCTLKernelBundle_Delete(self._ref)
+
+    @staticmethod
+    cdef SyclKernelBundle _create(c.DPCTLSyclKernelBundleRef ref):
+        checked(ref, SyclKernelBundleCompilationError)
+        cdef SyclKernelBundle bundle = SyclKernelBundle.__new__(SyclKernelBundle, BLANK)
+        bundle._ref = ref
+        return bundle
+
+    cdef c.DPCTLSyclKernelBundleRef get_kernel_bundle_ref(self) noexcept:
+        return self._ref
+
+    def addressof_ref(self):
+        """The `DPCTLSyclKernelBundleRef` as a number, valid while this object lives."""
+        return <uintptr_t>self._ref
+
+    def get_sycl_kernel(self, kernel_name):
+        """The kernel of that name. Otherwise raises a `ValueError` that lists the names."""
+        cdef bytes name = c_string(kernel_name, "the kernel's name")
+        cdef const char *text = name
+        cdef c.DPCTLSyclKernelRef ref
+        with nogil:
+            ref = c.DPCTLKernelBundle_GetKernel(self._ref, text)
+        return SyclKernel._create(ref, None)
+
+    def has_sycl_kernel(self, kernel_name):
+        """Whether it has a kernel of that name."""
+        name = c_string(kernel_name, "the kernel's name")
+        return c.DPCTLKernelBundle_HasKernel(self._ref, name)
+
+
+cdef class SpecializationConstant:
+    """A value for a SPIR-V specialization constant. Its bytes are copied now.
+
+    After the constant's id come a buffer or a NumPy value, a dtype and a value to convert to it,
+    or a number of bytes and their address.
+    """
+
+    cdef c.DPCTLSpecConst constant
+    cdef bytes value
+
+    def __cinit__(self, uint32_t spec_id, *args):
+        self.value = constant_bytes(args)
+        self.constant = c.DPCTLSpecConst(spec_id, len(self.value), <const char *>self.value)
+
+    def __eq__(self, other):
+        if not isinstance(other, SpecializationConstant):
+            return NotImplemented
+        return (self.id, self.value) == (other.id, (<SpecializationConstant>other).value)
+
+    def __hash__(self):
+        return hash((self.id, self.value))
+
+    def __repr__(self):
+        return f"SpecializationConstant({self.id}, {self.value!r})"
+
+    @property
+    def id(self):
+        """The constant's id in the module."""
+        return self.constant.id
+
+    @property
+    def size(self):
+        """The value's size in bytes."""
+        return self.constant.size
+
+    def addressof_ref(self):
+        """The address of its `DPCTLSpecConst`, valid while this object lives."""
+        return <uintptr_t>&self.constant
+
+
+def create_kernel_bundle_from_source(SyclQueue q not None, src, copts=""):
+    """Builds OpenCL C for the queue's device, with the compiler options in `copts`.
+
+    Failure raises `SyclKernelBundleCompilationError`, whose message holds the compiler's log.
+    """
+    cdef bytes source = c_string(src, "the source"), options = c_string(copts, "the options")
+    cdef const char *source_text = source
+    cdef const char *options_text = options
+    cdef c.DPCTLSyclKernelBundleRef ref
+    with nogil:
+        ref = c.DPCTLKernelBundle_CreateFromOCLSource(
+            q._context._ref, q._device._ref, source_text, options_text
+        )
+    return SyclKernelBundle._create(ref)
+
+
+def create_kernel_bundle_from_spirv(SyclQueue q not None, IL, copts="", specializations=None):
+    """Like `create_kernel_bundle_from_source`, for SPIR-V and a list of its constants' values."""
+    cdef HostBuffer module = host_buffer(IL, False)
+    cdef bytes options = c_string(copts, "the options")
+    cdef const char *options_text = options
+    cdef tuple constants = () if specializations is None else tuple(specializations)
+    cdef size_t count = len(constants)
+    cdef bytearray storage = bytearray(count * sizeof(c.DPCTLSpecConst))
+    cdef c.DPCTLSpecConst *array = <c.DPCTLSpecConst *><char *>storage if count else NULL
+    cdef c.DPCTLSyclKernelBundleRef ref
+    for index, constant in enumerate(constants):
+        if not isinstance(constant, SpecializationConstant):
+            raise TypeError(f"expected a SpecializationConstant, not {type(constant).__name__}")
+        array[index] = (<SpecializationConstant>constant).constant
+    with nogil:
+        ref = c.DPCTLKernelBundle_CreateFromSpirv(
+            q._context._ref, q._device._ref, module.view.buf, module.view.len, options_text,
+            count, array,
+        )
+    return SyclKernelBundle._create(ref)
+
+
+def is_sycl_source_compilation_available():
+    """Always False: OpenCL drivers do not build SYCL C++."""
+    return c.DPCTLKernelBundle_CreateFromSYCLSource_Available()
+
+
+def create_kernel_bundle_from_sycl_source(
+    SyclQueue q not None, source, headers=None, registered_names=None, copts=None
+):
+    """Always raises `SyclKernelBundleCompilationError`: OpenCL drivers do not build SYCL C++."""
+    text = c_string(source, "the source")
+    return SyclKernelBundle._create(
+        c.DPCTLKernelBundle_CreateFromSYCLSource(
+            q._context._ref, q._device._ref, text, NULL, NULL, NULL, NULL
+        )
+    )
+
+
+cdef api c.DPCTLSyclKernelRef SyclKernel_GetKernelRef(SyclKernel kernel) noexcept:
+    return kernel._ref
+
+
+cdef api SyclKernel SyclKernel_Make(c.DPCTLSyclKernelRef ref, const char *name):
+    text = "default_name" if name == NULL else name.decode("utf-8", "replace")
+    return SyclKernel._create(c.DPCTLKernel_Copy(ref), text)
+
+
+cdef api c.DPCTLSyclKernelBundleRef SyclKernelBundle_GetKernelBundleRef(
+    SyclKernelBundle bundle
+) noexcept:
+    return bundle._ref
+
+
+cdef api SyclKernelBundle SyclKernelBundle_Make(c.DPCTLSyclKernelBundleRef ref):
+    return SyclKernelBundle._create(c.DPCTLKernelBundle_Copy(ref))
+
+
+cdef api c.DPCTLSyclKernelBundleRef SyclProgram_GetKernelBundleRef(
+    PySyclProgramObject *bundle
+) noexcept:
+    return (<SyclKernelBundle><void *>bundle)._ref
+
+
+cdef api PySyclProgramObject *SyclProgram_Make(c.DPCTLSyclKernelBundleRef ref) except NULL:
+    bundle = SyclKernelBundle_Make(ref)
+    Py_INCREF(bundle)
+    return <PySyclProgramObject *><void *>bundle
