@@ -109,3 +109,5 @@ target_dir() {
 
 # shellcheck source=ci/drivers.sh
 source ci/drivers.sh
+# shellcheck source=ci/python.sh
+source ci/python.sh

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Builds the tests once and runs them on each driver configuration. Arguments go to the test
-# binaries, as filters for example.
+# binaries, as filters for example, and leave out the Python tests (see python-test.sh).
 #
 #   DRIVERS   the configurations to run (see use_driver in drivers.sh)
 #   REQUIRE   those whose absence is a failure, not a skip
@@ -33,6 +33,7 @@ cargo build -p dpctl-capi
 "${cargo_test[@]}" --no-run
 DPCTL_TEST_DRIVER_LIBRARY=$(target_dir)/debug/deps/libdpctl_test_driver.so
 export DPCTL_TEST_DRIVER_LIBRARY
+(($# > 0)) || need build_python_package
 
 use_scratch
 mkdir "$SCRATCH/skips"
@@ -51,16 +52,21 @@ run() {
         limited "$seconds_each" "${cargo_test[@]}" "$@" || status=1
         if [[ $label != doctests ]]; then
             limited "$seconds_each" dpctl-capi/tests/run.sh "$(target_dir)/debug" "$c_filter" || status=1
+            if [[ -n ${DPCTL_TEST_PYTHON_PACKAGE:-} ]]; then
+                limited "$seconds_each" ci/python-test.sh || status=1
+            fi
         fi
         exit "$status"
     ) 2>&1 | tee "$log" || verdict=FAILED
     # A failing test may quote the result line of a child process, so totals are for clean runs.
     if [[ $verdict == ok ]]; then
-        passed=$(awk '/^test result: ok/ { sum += $4 } END { print sum + 0 }' "$log")
+        passed=$(awk '/^test result: ok/ { sum += $4 } /^[0-9]+ passed/ { sum += $1 }
+            END { print sum + 0 }' "$log")
         verdict="ok, $passed passed"
         ((passed > 0)) || { verdict="FAILED: no test ran" && result=1; }
     else
-        failed=$(sed -n 's/^---- \(.*\) stdout ----$/\1/p' "$log" | sort -u | paste -sd ' ')
+        failed=$(sed -nE 's/^---- (.*) stdout ----$/\1/p; s/^FAILED [^ ]*::([^ ]*).*/\1/p' "$log" |
+            sort -u | paste -sd ' ')
         verdict="FAILED: ${failed:-a crash or a timeout, see above}"
         result=1
     fi

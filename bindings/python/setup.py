@@ -35,7 +35,9 @@ DIRECTIVES = {
 def build_library(debug: bool) -> Path:
     """Runs cargo, and returns the shared library's path."""
     if not shutil.which("cargo"):
-        sys.exit("building dpctl-rs needs Rust, and cargo is not on the path: see https://rustup.rs")
+        sys.exit(
+            "building dpctl-rs needs Rust, and cargo is not on the path: see https://rustup.rs"
+        )
     command = ["cargo", "build", "--locked", "--package", "dpctl-capi"]
     command += ["--profile", "dev" if debug else "release"]
     command += ["--message-format", "json-render-diagnostics"]
@@ -60,6 +62,7 @@ class BuildExtensions(build_ext):
             include_path=["src"],
             compiler_directives=DIRECTIVES,
             nthreads=jobs,
+            quiet=True,
         )
         for module, result in zip(self.extensions, translated, strict=True):
             module.sources = result.sources

@@ -51,7 +51,7 @@ kernel void reduce(global const float *values, int count, local float *scratch,
 def shared_array(queue: dpctl.SyclQueue, *shape: int) -> NDArray[np.float32]:
     """A NumPy array that kernels can use in place. It keeps its memory alive."""
     memory = MemoryUSMShared(math.prod(shape) * 4, queue=queue)
-    return np.frombuffer(memory, np.float32).reshape(shape)
+    return np.frombuffer(memoryview(memory), np.float32).reshape(shape)
 
 
 def milliseconds(event: dpctl.SyclEvent) -> float:
@@ -71,8 +71,8 @@ def main() -> bool:
 
     # Small integers, so that every sum is exact in any order.
     a, b, sums = shared_array(queue, M, K), shared_array(queue, K, N), shared_array(queue, GROUPS)
-    a.flat = np.arange(M * K) % 7 - 2
-    b.flat = np.arange(K * N) % 3
+    a.flat[:] = np.arange(M * K) % 7 - 2
+    b.flat[:] = np.arange(K * N) % 3
     expected = a @ b
     c = MemoryUSMDevice(expected.nbytes, queue=queue)
 

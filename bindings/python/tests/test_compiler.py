@@ -31,7 +31,9 @@ def test_a_misspelt_kernel_name_lists_the_real_ones(kernels):
 
 
 def test_a_byte_order_mark_crlf_and_options(queue):
-    source = "\ufeff#define TWICE(x) \\\r\n (2 * x)\r\nkernel void k(global int *o) { *o = TWICE(N); }"
+    source = (
+        "\ufeff#define TWICE(x) \\\r\n (2 * x)\r\nkernel void k(global int *o) { *o = TWICE(N); }"
+    )
     out = shared(queue, [0])
     kernel = create_kernel_bundle_from_source(queue, source, "-DN=4").get_sycl_kernel("k")
     queue.submit(kernel, [out], [1])

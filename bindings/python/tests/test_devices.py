@@ -45,12 +45,14 @@ def test_strings_and_enums_are_the_drivers():
     device = dpctl.SyclDevice()
     assert device.version == driver_answer(device, 0x102F).value.decode().strip()
     assert device.backend_version == device.version.split()[1]
-    assert device.local_mem_type.name == ["none", "local", "global_mem"][
-        driver_answer(device, 0x1022).raw[0]
-    ]
-    assert device.global_mem_cache_type.name == ["none", "read_only", "read_write"][
-        driver_answer(device, 0x101E).raw[0]
-    ]
+    assert (
+        device.local_mem_type.name
+        == ["none", "local", "global_mem"][driver_answer(device, 0x1022).raw[0]]
+    )
+    assert (
+        device.global_mem_cache_type.name
+        == ["none", "read_only", "read_write"][driver_answer(device, 0x101C).raw[0]]
+    )
     has_fma = bool(driver_answer(device, 0x101B).raw[0] & 1 << 5)
     assert (dpctl.fp_config.fma in device.single_fp_config) == has_fma
 
@@ -164,7 +166,7 @@ def test_the_timer_covers_its_blocks_commands(kernels, device_timer):
 
 
 def test_diagnostics_go_to_a_file(tmp_path):
-    with dpctl._diagnostics.syclinterface_diagnostics("error", tmp_path):
-        with pytest.raises(dpctl.SyclDeviceCreationError):
-            dpctl.SyclDevice("misspelt")
+    logging = dpctl._diagnostics.syclinterface_diagnostics("error", tmp_path)
+    with logging, pytest.raises(dpctl.SyclDeviceCreationError):
+        dpctl.SyclDevice("misspelt")
     assert "misspelt" in (tmp_path / "dpctl.log").read_text()

@@ -18,6 +18,9 @@ pytestmark = [
     ),
 ]
 
+# On PoCL 7, PyOpenCL's own loader crashes on objects that were made before its first call.
+cl.get_platforms()
+
 DOUBLE = "kernel void twice(global int *data) { data[get_global_id(0)] *= 2; }"
 
 
@@ -25,7 +28,10 @@ DOUBLE = "kernel void twice(global int *data) { data[get_global_id(0)] *= 2; }"
 def theirs():
     """A queue that PyOpenCL made, in a context of its own."""
     device = cl.Device.from_int_ptr(opencl.get_native(dpctl.SyclDevice()))
-    return cl.CommandQueue(cl.Context([device]))
+    # Intel's driver invalidates a context with its last reference, even if a queue remains.
+    context = cl.Context([device])
+    yield cl.CommandQueue(context)
+    del context
 
 
 def test_both_libraries_work_on_our_memory_in_one_queue():
@@ -97,7 +103,7 @@ def test_the_device_manager(theirs):
 
 
 def test_null_handles_and_other_objects_are_refused():
-    with pytest.raises(dpctl.SyclQueueCreationError, match="(?i)null"):
+    with pytest.raises(dpctl.SyclQueueCreationError, match=r"(?i)null"):
         opencl.make_queue(0)
     with pytest.raises(TypeError, match="no OpenCL handle"):
         opencl.get_native(3)

@@ -1,6 +1,7 @@
 """The package as a whole: its names, its example, and extensions that are built against it."""
 
 import importlib.util
+import os
 import re
 import subprocess
 import sys
@@ -81,3 +82,11 @@ def test_a_cython_extension(tmp_path, queue, kernels):
     memory.memset(1)
     extension.clear(queue, memory).wait()
     assert memory.tobytes() == bytes(2)
+
+
+def test_the_guides_examples_print_what_they_say(run_python):
+    guide = (CHECKOUT / "docs/python.md").read_text()
+    blocks = re.findall(r"```python\n(.*?)```", guide, re.DOTALL)
+    # The later ones use PyOpenCL, which would bypass the test driver.
+    for block in blocks[:1] if "DPCTL_OPENCL_LIBRARY" in os.environ else blocks:
+        assert run_python(block).splitlines() == re.findall(r"print.*  # (.*)", block)

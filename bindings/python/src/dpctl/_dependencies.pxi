@@ -2,6 +2,7 @@
 
 
 @cython.final
+@cython.internal
 @cython.no_gc
 cdef class Dependencies:
     # Owns the handles while the GIL is released, whatever other threads do to the caller's list.

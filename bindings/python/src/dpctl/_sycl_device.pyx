@@ -160,7 +160,7 @@ cdef class SyclDevice:
         c.DPCTLDevice_GetPartitionProperties, partition_property, "The ways it can be split."
     )
     partition_affinity_domains = enums(
-        c.DPCTLDevice_GetPartitionAffinityDomains, DOMAIN_NAMES.get, "The domains it can be split by."
+        c.DPCTLDevice_GetPartitionAffinityDomains, DOMAIN_NAMES.get, "The domains to split it by."
     )
 
     has_aspect_cpu = aspect(c.cpu, "Whether it is a CPU.")
@@ -184,10 +184,10 @@ cdef class SyclDevice:
         c.usm_shared_allocations, "Whether `MemoryUSMShared` works."
     )
     has_aspect_usm_system_allocations = aspect(
-        c.usm_system_allocations, "Whether kernels can reach ordinary host memory."
+        c.usm_system_allocations, "Whether kernels can reach any host memory."
     )
     has_aspect_usm_atomic_host_allocations = aspect(
-        c.usm_atomic_host_allocations, "Whether host and device may share atomics in host USM."
+        c.usm_atomic_host_allocations, "Whether both sides may share atomics in host USM."
     )
     has_aspect_usm_atomic_shared_allocations = aspect(
         c.usm_atomic_shared_allocations, "The same, in shared USM."

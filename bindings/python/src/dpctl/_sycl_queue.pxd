@@ -12,10 +12,12 @@ cdef api class SyclQueue [object PySyclQueueObject, type PySyclQueueType]:
     # Takes over the handle.
     @staticmethod
     cdef SyclQueue _create(c.DPCTLSyclQueueRef ref)
+
     @staticmethod
     cdef SyclQueue _create_from_context_and_device(
         SyclContext context, SyclDevice device, int properties=*
     )
+
     # Borrowed from this object.
     cdef c.DPCTLSyclQueueRef get_queue_ref(self) noexcept
     cpdef SyclContext get_sycl_context(self)

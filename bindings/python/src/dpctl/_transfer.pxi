@@ -2,6 +2,7 @@
 
 
 @cython.final
+@cython.internal
 @cython.no_gc
 cdef class Span:
     """The bytes that a command reads or writes."""
@@ -38,6 +39,11 @@ cdef Span usm(SyclQueue queue, object source, bint writable=True):
     cdef Span span = span_of(source, writable)
     if isinstance(span.owner, HostBuffer):
         if not c.DPCTLUSM_GetPointerType(<c.DPCTLSyclUSMRef>span.start, queue._context._ref):
+            # No pointer is USM in a forked process, and it takes another query to hear why.
+            c.DPCTLError_Clear()
+            c.DPCTLUSM_GetPoolLimit(queue._context._ref)
+            if c.DPCTLError_GetLastCode():
+                raise failure(RuntimeError)
             raise TypeError(
                 f"this {type(source).__name__} is not a view of USM in the queue's context: "
                 "allocate with dpctl.memory"

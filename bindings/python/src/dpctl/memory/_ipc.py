@@ -16,14 +16,13 @@ class MemoryIPCDevice:
     """Another process's device memory. Making one raises `RuntimeError`."""
 
     __init__ = _unavailable
-    is_closed = property(_unavailable)
+    is_closed: bool = True
 
 
 class IPCMemoryHandle:
-    """A handle for another process to open. Making one raises `RuntimeError`."""
+    """A handle for another process to open. Making or opening one raises `RuntimeError`."""
 
-    __init__ = to_bytes = close = _unavailable
-    open = close_mapping = staticmethod(_unavailable)
+    __init__ = to_bytes = open = close_mapping = close = _unavailable
 
     @staticmethod
     def is_available() -> bool:

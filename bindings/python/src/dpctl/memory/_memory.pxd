@@ -13,12 +13,14 @@ cdef api class _Memory [object Py_MemoryObject, type Py_MemoryType]:
     cdef readonly object reference_obj
 
     cdef c.DPCTLSyclUSMRef get_data_ptr(self) noexcept
+
     # The queue's handle is copied. Without an owner, the result takes over the allocation.
     @staticmethod
     cdef object create_from_usm_pointer_size_qref(
         c.DPCTLSyclUSMRef pointer, Py_ssize_t nbytes, c.DPCTLSyclQueueRef queue,
         object memory_owner=*,
     )
+
     # For the package's own modules.
     @staticmethod
     cdef _Memory _view_of(object source, bint contiguous)

@@ -1,0 +1,77 @@
+#!/usr/bin/env bash
+# Builds the wheel from a git URL as a user would, installs it in a clean environment outside the
+# checkout, and runs the tests of Intel's dpctl against it, unmodified, on Intel's driver and PoCL.
+
+# shellcheck source=ci/lib.sh
+source "$(dirname "$0")/lib.sh"
+
+# Fewer passes than this means that tests which Intel's dpctl runs on two cores are being skipped.
+declare -A least_passed=([intel]=1424 [pocl]=1400)
+# docs/compatibility.md gives the reasons.
+declare -A exceptions=(
+    [intel]="test_get_include"
+    [pocl]="test_get_include test_create_program_from_spirv_ocl"
+)
+
+# fetch_suite FOLDER: only the tests are kept, and they are the same in every wheel.
+# shellcheck disable=SC2317 # `cached` calls it
+fetch_suite() {
+    "$PYTHON_TOOLS/pip" download --quiet --disable-pip-version-check --no-deps --dest "$1" \
+        --only-binary :all: --python-version 3.11 --platform manylinux_2_28_x86_64 dpctl==0.22.1 &&
+        python3 -m zipfile --extract "$1"/*.whl "$1/wheel" &&
+        mv "$1/wheel/dpctl/tests" "$1/tests" &&
+        rm -r "$1/wheel" "$1"/*.whl
+}
+
+need_command c++ g++
+need install_python_tools
+need install_driver pocl
+need install_driver intel
+need cached intel-tests "the tests of dpctl 0.22.1" fetch_suite "$DPCTL_DEV_CACHE/intel-tests"
+# The snapshot's crates have other dates than the checkout's, so they get a folder of their own.
+CARGO_TARGET_DIR=$(target_dir)/wheel
+export CARGO_TARGET_DIR
+use_scratch
+
+say "Building the wheel from a snapshot of the working tree"
+mkdir "$SCRATCH/snapshot"
+git ls-files -z --cached --others --exclude-standard |
+    tar --create --null --ignore-failed-read --files-from - | tar --extract -C "$SCRATCH/snapshot"
+cd "$SCRATCH/snapshot"
+git init --quiet
+git add --all
+git -c user.name=ci -c user.email=ci@example.invalid commit --quiet --no-verify --message Snapshot
+
+cd "$SCRATCH"
+python3 -m venv env
+export PIP_DISABLE_PIP_VERSION_CHECK=1 PIP_QUIET=1
+env/bin/pip wheel --no-deps "git+file://$SCRATCH/snapshot#subdirectory=bindings/python"
+env/bin/pip install --no-compile dpctl_rs-*.whl
+rm -rf snapshot
+(need use_driver pocl && limited 120 env/bin/python "$ROOT/bindings/python/examples/demo.py")
+
+env/bin/pip install "${PYTEST_REQUIREMENTS[@]}"
+cp -r "$DPCTL_DEV_CACHE/intel-tests/tests" .
+
+# judge DRIVER
+judge() {
+    local passed failed
+    need use_driver "$1"
+    limited 600 env/bin/python -m pytest --quiet -p no:cacheprovider --basetemp "tmp-$1" tests \
+        >"$1.log" 2>&1 || true
+    passed=$(tail -1 "$1.log" | grep -oP '\d+(?= passed)' || echo 0)
+    failed=$(sed -nE 's/^(FAILED|ERROR) [^ ]*::([^ ]*).*/\2/p' "$1.log" | paste -sd ' ')
+    say "Intel's tests on $1: $(tail -1 "$1.log")"
+    [[ $failed == "${exceptions[$1]}" ]] && ((passed >= least_passed[$1])) && return
+    cat "$1.log"
+    die "on $1, expected ${least_passed[$1]} passes or more, and these failures: ${exceptions[$1]}"
+}
+
+say "Running Intel's tests"
+judge intel &
+on_intel=$!
+judge pocl &
+result=0
+wait $! || result=1
+wait "$on_intel" || result=1
+exit "$result"
