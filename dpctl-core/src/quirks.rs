@@ -34,13 +34,17 @@ pub(crate) struct Quirks {
     /// A CPU device's own memory is ordinary memory that the host can read and write, and
     /// kernels follow stored pointers without being told about them.
     pub(crate) cpu_memory_is_plain: bool,
-    /// A buffer over host memory aliases it however the address is aligned.
+    /// A buffer made over any address in the driver's memory aliases it, however it is aligned.
     pub(crate) aliases_any_address: bool,
-    /// A marker or barrier that had to wait for its wait list records no profiling times, so on a
-    /// profiling queue we follow it with one that has no list.
-    pub(crate) gated_markers_lack_times: bool,
-    /// A launch takes 40% less time with buffers as its arguments than with SVM pointers.
-    pub(crate) prefers_buffer_arguments: bool,
+    /// Barriers, and markers with a wait list, record no profiling times, so on a profiling queue
+    /// we follow each with a plain marker.
+    pub(crate) only_plain_markers_have_times: bool,
+    /// Once a parameter has had an SVM pointer, a buffer for it fails the launch and a null is not
+    /// seen as null. We launch a copy of the kernel, and replace the copy for such an argument.
+    pub(crate) svm_arguments_stick: bool,
+    /// Each status query slows a busy queue by a microsecond. A fault on the device fails all that
+    /// follows it, so on an in-order queue one success vouches for the commands before it.
+    pub(crate) costly_status_queries: bool,
     /// Fills run several times faster with a 16-byte pattern than with a narrow one.
     pub(crate) prefers_wide_fills: bool,
     /// Copies to and from pageable host memory run at a tenth of the speed of pinned memory.
@@ -76,9 +80,10 @@ impl Quirks {
             finish_before_release: driver == IntelCpu,
             free_may_block: matches!(driver, Nvidia | Other),
             cpu_memory_is_plain: matches!(driver, Pocl | IntelCpu),
-            aliases_any_address: matches!(driver, Pocl | IntelCpu),
-            gated_markers_lack_times: driver == Nvidia,
-            prefers_buffer_arguments: driver == Nvidia,
+            aliases_any_address: matches!(driver, Pocl | IntelCpu | Nvidia),
+            only_plain_markers_have_times: driver == Nvidia,
+            svm_arguments_stick: driver == Nvidia,
+            costly_status_queries: driver == Nvidia,
             prefers_wide_fills: driver == Nvidia,
             slow_pageable_copies: driver == Nvidia,
             builds_for_root_devices: driver == Pocl,

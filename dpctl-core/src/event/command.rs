@@ -239,6 +239,23 @@ impl Command {
         }
     }
 
+    /// Whether the driver says that its own work has ended well, whatever its dependencies did.
+    pub(crate) fn has_succeeded_natively(&self) -> bool {
+        matches!(self.query(), Some(Ok(())))
+    }
+
+    /// Like [`Self::poll`], for a command whose own work is known to have ended well.
+    pub(crate) fn settle_as_run(&self) -> bool {
+        self.is_settled()
+            || self.advance(|command| {
+                if std::ptr::eq(command, self) {
+                    Some(Ok(()))
+                } else {
+                    command.query()
+                }
+            })
+    }
+
     /// Records how it ended. The first outcome stands.
     pub(crate) fn settle(&self, outcome: Result<()>) {
         self.outcome.get_or_init(|| {

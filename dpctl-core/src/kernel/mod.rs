@@ -70,6 +70,11 @@ impl Kernel {
         self.handle().export(retain)
     }
 
+    /// Another native kernel for the same function, with no arguments set.
+    pub(crate) fn new_native(&self) -> Result<cl::Kernel> {
+        cl::Kernel::new(&self.bundle().program().handle, self.name())
+    }
+
     #[inline]
     pub(crate) fn handle(&self) -> &cl::Kernel {
         &self.0.handle

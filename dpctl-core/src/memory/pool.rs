@@ -1,12 +1,10 @@
 //! The bookkeeping of regions and blocks: the registry that maps any address to its allocation,
 //! and the pool of blocks to reuse. It never calls the driver.
 
-use std::sync::Arc;
-
 use smallvec::SmallVec;
 
 use super::UsmKind;
-use super::region::{Aliases, DriverMemory};
+use super::region::DriverMemory;
 
 /// The alignment that every driver gives: that of OpenCL's largest type.
 pub(super) const DRIVER_ALIGNMENT: usize = 128;
@@ -276,11 +274,10 @@ impl Pool {
         }
     }
 
-    /// The aliases of the region that holds `address`.
-    pub(super) fn aliases(&self, address: usize) -> Option<Arc<Aliases>> {
-        Some(Arc::clone(
-            &self.regions[self.position(address)?].1.memory.aliases,
-        ))
+    /// The address and size of the region that holds `address`.
+    pub(super) fn region_of(&self, address: usize) -> Option<(usize, usize)> {
+        let memory = &self.regions[self.position(address)?].1.memory;
+        Some((memory.address, memory.bytes))
     }
 
     /// Ends a live allocation, which keeps its hold on the block.

@@ -1,13 +1,11 @@
 //! OpenCL buffers over USM, for other libraries.
 
 use std::ffi::c_void;
-use std::sync::Arc;
 
 use opencl_sys::cl_mem;
 
-use super::region::Aliases;
 use super::{Block, Hold};
-use crate::error::{ErrorKind, Result, bail, error};
+use crate::error::{ErrorKind, Result, bail};
 use crate::host::workers;
 use crate::{Context, Queue, cl};
 
@@ -92,33 +90,43 @@ impl Queue {
     /// The caller must keep `block` alive for as long as the buffer.
     fn alias(&self, block: &Block, address: usize, bytes: usize) -> Result<cl::Mem> {
         let (context, backend) = (self.context(), self.context().backend());
+        let Some((base, region_bytes)) = context.heap().lock().pool.region_of(block.address) else {
+            bail!(InvalidPointer, "the memory has been freed");
+        };
         let alignment = context
             .devices()
             .iter()
             .map(|d| d.info().mem_base_addr_align as usize / 8)
             .max();
         let alignment = alignment.unwrap_or(1).max(1);
-        let is_aligned = address.is_multiple_of(alignment);
-        if backend.plain_memory && (is_aligned || backend.quirks.aliases_any_address) {
-            // SAFETY: the caller keeps the range alive.
-            return unsafe { cl::Mem::over(&backend.handle, address, bytes) };
-        }
-        let aliases = context.aliases(block)?;
-        if !(address - aliases.address).is_multiple_of(alignment) {
+        let is_aligned = (address - base).is_multiple_of(alignment);
+        if !is_aligned && !backend.quirks.aliases_any_address {
             bail!(
                 Unsupported,
                 "its driver needs a view to start a multiple of {alignment} bytes into the allocation, not {}",
                 address - block.start
             );
         }
-        // SAFETY: the caller keeps the range alive.
-        unsafe { aliases.part(backend, address, bytes) }
-    }
-}
-
-impl Context {
-    pub(crate) fn aliases(&self, block: &Block) -> Result<Arc<Aliases>> {
-        let aliases = self.heap().lock().pool.aliases(block.address);
-        aliases.ok_or_else(|| error!(InvalidPointer, "the memory has been freed"))
+        // Only a buffer over the start of the driver's own allocation is promised to alias it.
+        let is_direct = backend.plain_memory || !is_aligned;
+        let (start, len) = if is_direct {
+            (address, bytes)
+        } else {
+            (base, region_bytes)
+        };
+        // SAFETY: the caller keeps the block, and so its region, alive.
+        let buffer = unsafe { cl::Mem::over(&backend.handle, start, len) }?;
+        let is_svm = matches!(backend.usm, Some(cl::Usm::Svm { .. }));
+        if is_svm && !backend.plain_memory && !buffer.aliases_svm()? {
+            bail!(
+                Unsupported,
+                "its driver would give the buffer storage of its own"
+            );
+        }
+        if is_direct {
+            Ok(buffer)
+        } else {
+            buffer.part(address - base, bytes)
+        }
     }
 }

@@ -2,14 +2,13 @@
 
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use opencl_sys::cl_mem;
 use parking_lot::{Mutex, MutexGuard};
 use smallvec::SmallVec;
 
 use super::Queue;
 use crate::error::{ErrorKind, Result};
 use crate::memory::{Block, Hold};
-use crate::{Allocation, AllocationRequest, Arg, Kernel, MemoryTier, UsmKind};
+use crate::{Allocation, AllocationRequest, Arg, Kernel, MemoryTier, UsmKind, cl};
 
 /// The arguments that a native kernel holds. Its lock gives exclusive use of that kernel.
 #[derive(Default)]
@@ -36,6 +35,51 @@ pub(super) struct Bound {
     /// What stands in for an empty list of such memory. Drivers refuse an empty one, and NVIDIA's
     /// crashes on a launch whose old list names freed memory.
     placeholder: Option<Allocation>,
+    /// What is launched in the kernel's place on a driver whose SVM arguments stick.
+    twin: Option<Twin>,
+}
+
+struct Twin {
+    kernel: cl::Kernel,
+    /// For each parameter, whether it has had an SVM pointer.
+    stuck: Vec<bool>,
+}
+
+impl Bound {
+    /// The native kernel that holds the arguments.
+    #[inline]
+    pub(super) fn native<'a>(&'a self, kernel: &'a Kernel) -> &'a cl::Kernel {
+        self.twin
+            .as_ref()
+            .map_or(kernel.handle(), |twin| &twin.kernel)
+    }
+
+    /// Makes sure of a twin that can take `args`.
+    fn prepare_twin(&mut self, kernel: &Kernel, args: &[Arg]) -> Result<()> {
+        let is_svm = |arg: &Arg| matches!(arg, Arg::Pointer(pointer) if !pointer.is_null());
+        let fits = |twin: &Twin| {
+            twin.stuck
+                .iter()
+                .zip(args)
+                .all(|(stuck, arg)| !stuck || is_svm(arg))
+        };
+        match &mut self.twin {
+            Some(twin) if fits(twin) => twin
+                .stuck
+                .iter_mut()
+                .zip(args)
+                .for_each(|(stuck, arg)| *stuck = is_svm(arg)),
+            twin => {
+                *twin = Some(Twin {
+                    kernel: kernel.new_native()?,
+                    stuck: args.iter().map(is_svm).collect(),
+                });
+                self.values.clear();
+                self.has_indirect = false;
+            }
+        }
+        Ok(())
+    }
 }
 
 #[derive(Clone, Default)]
@@ -101,26 +145,29 @@ impl Queue {
     ) -> Result<MutexGuard<'k, Bound>> {
         let bindings = kernel.bindings();
         let mut bound = bindings.bound.lock();
+        if self.context().backend().quirks.svm_arguments_stick {
+            bound.prepare_twin(kernel, args)?;
+        }
         // A driver may remember which allocation a pointer lay in, and that may be gone.
         if bindings.shared.load(Ordering::Relaxed) || uses.generation != Some(bound.generation) {
             bound.values.clear();
             bound.generation = uses.generation.unwrap_or(u64::MAX);
         }
         bound.values.resize(args.len(), Value::Unknown);
-        for (index, (arg, value)) in args.iter().zip(&mut bound.values).enumerate() {
-            if value.is(arg) {
+        for (index, arg) in args.iter().enumerate() {
+            if bound.values[index].is(arg) {
                 continue;
             }
             // SAFETY: the lock gives exclusive use, and the caller has checked the argument.
-            if let Err(error) = unsafe { self.set(kernel, index as u32, arg, uses) } {
-                *value = Value::Unknown;
+            if let Err(error) = unsafe { self.set(bound.native(kernel), index as u32, arg) } {
+                bound.values[index] = Value::Unknown;
                 let parameter = kernel.describe_parameter(index);
                 return Err(error.during(
                     ErrorKind::KernelArgument,
                     format_args!("the driver refused the argument for {parameter}"),
                 ));
             }
-            value.remember(arg);
+            bound.values[index].remember(arg);
         }
         if !self.context().backend().plain_memory {
             // SAFETY: the lock gives exclusive use.
@@ -133,43 +180,24 @@ impl Queue {
     ///
     /// Needs exclusive use of the kernel, and an argument of its parameter's kind.
     #[inline]
-    unsafe fn set(&self, kernel: &Kernel, index: u32, arg: &Arg, uses: &Uses) -> Result<()> {
-        let native = kernel.handle();
-        // SAFETY: the caller's promise. An alias is live while its block is.
+    unsafe fn set(&self, kernel: &cl::Kernel, index: u32, arg: &Arg) -> Result<()> {
+        // SAFETY: the caller's promise.
         unsafe {
-            let set_buffer = |buffer: cl_mem| native.set_value(index, &buffer.addr().to_ne_bytes());
             match *arg {
-                Arg::Scalar(_, bytes) | Arg::Raw(bytes) => native.set_value(index, bytes),
-                Arg::Pointer(pointer) if pointer.is_null() => set_buffer(std::ptr::null_mut()),
-                Arg::Pointer(pointer) => match self.faster_alias(pointer.addr(), uses) {
-                    Some(buffer) => set_buffer(buffer),
-                    None => self.context().backend().usm()?.set_argument(
-                        native,
-                        index,
-                        pointer.expose_provenance(),
-                    ),
-                },
-                Arg::Buffer(buffer) => set_buffer(buffer),
+                Arg::Scalar(_, bytes) | Arg::Raw(bytes) => kernel.set_value(index, bytes),
+                Arg::Pointer(pointer) if pointer.is_null() => {
+                    kernel.set_value(index, &0usize.to_ne_bytes())
+                }
+                Arg::Pointer(pointer) => self.context().backend().usm()?.set_argument(
+                    kernel,
+                    index,
+                    pointer.expose_provenance(),
+                ),
+                Arg::Buffer(buffer) => kernel.set_value(index, &buffer.addr().to_ne_bytes()),
                 // Most drivers refuse an empty local argument.
-                Arg::Local(bytes) => native.set_local(index, bytes.max(1)),
+                Arg::Local(bytes) => kernel.set_local(index, bytes.max(1)),
             }
         }
-    }
-
-    /// A buffer to pass in place of `address`, if the driver launches faster with one.
-    #[inline]
-    fn faster_alias(&self, address: usize, uses: &Uses) -> Option<cl_mem> {
-        let backend = self.context().backend();
-        if !backend.quirks.prefers_buffer_arguments {
-            return None;
-        }
-        let block = uses.blocks[..uses.direct]
-            .iter()
-            .find(|block| block.address == address)?;
-        self.context()
-            .aliases(block)
-            .and_then(|aliases| aliases.of_block(backend, block))
-            .ok()
     }
 
     /// # Safety
@@ -184,7 +212,7 @@ impl Queue {
         if self.context().memory_tier() == MemoryTier::IntelUsm {
             if !bound.has_indirect {
                 // SAFETY: the caller's promise.
-                unsafe { kernel.handle().allow_indirect_usm() }?;
+                unsafe { bound.native(kernel).allow_indirect_usm() }?;
                 bound.has_indirect = true;
             }
             return Ok(());
@@ -206,7 +234,7 @@ impl Queue {
             );
         }
         // SAFETY: the caller's promise, and the placeholder lives as long as the kernel.
-        unsafe { kernel.handle().set_indirect_svm(&addresses) }?;
+        unsafe { bound.native(kernel).set_indirect_svm(&addresses) }?;
         bound.has_indirect = !blocks.is_empty();
         Ok(())
     }

@@ -62,13 +62,12 @@ impl Queue {
         // SAFETY: the arguments are checked.
         let bound = unsafe { self.bind(kernel, args, &uses) }?;
         self.submit(dependencies, &uses.blocks, move |queue, after| {
-            let _exclusive = bound;
             queue.enqueue(after, |slot| {
                 // SAFETY: we still have exclusive use, `check_launch` matched the two ranges,
                 // and the caller vouches for the kernel.
                 unsafe {
                     slot.launch(
-                        kernel.handle(),
+                        bound.native(kernel),
                         global,
                         local.as_ref().map(|local| local.as_opencl()),
                     )

@@ -143,13 +143,16 @@ impl Timeline {
 
     /// Enqueues a command with no effect, which waits for no more than it must.
     pub(crate) fn no_op(&self, slot: Slot) -> Result<cl::Event> {
-        self.with_times(slot, self.untimed_no_op(slot)?)
+        if self.in_order && slot.wait.is_empty() {
+            return slot.marker();
+        }
+        self.with_times(self.untimed_no_op(slot)?)
     }
 
     /// Makes up for the profiling times that the marker or barrier just enqueued may lack.
-    fn with_times(&self, slot: Slot, marker: cl::Event) -> Result<cl::Event> {
-        if self.profiling && self.backend.quirks.gated_markers_lack_times && !slot.wait.is_empty() {
-            return slot.queue.after(&WaitList::default()).marker();
+    fn with_times(&self, marker: cl::Event) -> Result<cl::Event> {
+        if self.profiling && self.backend.quirks.only_plain_markers_have_times {
+            return self.native.after(&WaitList::default()).marker();
         }
         Ok(marker)
     }
@@ -242,6 +245,11 @@ impl Timeline {
             .is_some()
         {}
         state.barrier.take_if(|barrier| barrier.is_settled());
+        self.note_retired(state);
+    }
+
+    /// Call this after taking commands off the front of a queue that had some.
+    fn note_retired(&self, state: &State) {
         let oldest = state
             .in_flight
             .front()
@@ -394,12 +402,12 @@ impl Submission<'_> {
             let earlier: Commands = since.filter(|command| !command.poll()).cloned().collect();
             self.record_after(dependencies, &earlier, |slot| timeline.no_op(slot))
         } else if dependencies.commands.is_empty() {
-            self.record(dependencies, |slot| slot.barrier())
+            self.record(dependencies, |slot| timeline.with_times(slot.barrier()?))
         } else {
             // With a wait list, a barrier waits for that list alone.
             let all = self.record(Dependencies::default(), |slot| slot.barrier())?;
             self.record_after(dependencies, &[all], |slot| {
-                timeline.with_times(slot, slot.barrier()?)
+                timeline.with_times(slot.barrier()?)
             })
         }
     }
@@ -469,10 +477,24 @@ impl Submission<'_> {
 
     /// Keeps what we hold in proportion to what is in flight, though nobody ever waits.
     fn tidy(&mut self) {
-        let state = &mut *self.state;
-        self.timeline.retire_locked(state);
-        if !self.timeline.in_order && state.in_flight.len() > state.sweep_at {
-            // The oldest stays: `retire_locked` alone moves the front.
+        let (timeline, state) = (self.timeline, &mut *self.state);
+        if timeline.in_order && timeline.backend.quirks.costly_status_queries {
+            let half = state.in_flight.len() / 2;
+            if half > 0 && state.in_flight[half].has_succeeded_natively() {
+                let ended = state
+                    .in_flight
+                    .iter()
+                    .take(half + 1)
+                    .take_while(|c| c.settle_as_run())
+                    .count();
+                state.in_flight.drain(..ended);
+                timeline.note_retired(state);
+            }
+            return;
+        }
+        timeline.retire_locked(state);
+        if !timeline.in_order && state.in_flight.len() > state.sweep_at {
+            // The oldest stays: the front moves only with `note_retired`.
             let mut is_oldest = true;
             state
                 .in_flight

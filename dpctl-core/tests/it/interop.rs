@@ -295,7 +295,10 @@ fn a_view_at_an_odd_offset_aliases_or_says_why_not() {
                 assert_eq!(partner.rig.download(&x), [1, 2, 2, 1]);
                 release(view);
             }
-            refused => assert_refused(refused, ErrorKind::Unsupported, &["multiple of", "not 4"]),
+            refused => {
+                assert_eq!(partner.rig.context.memory_tier(), MemoryTier::CoarseSvm);
+                assert_refused(refused, ErrorKind::Unsupported, &["without a copy"]);
+            }
         }
         assert_refused(
             queue.buffer_view(x.as_ptr(), 17),
@@ -319,6 +322,8 @@ fn a_view_at_an_odd_offset_aliases_or_says_why_not() {
 fn a_foreign_buffer_is_a_kernel_argument_in_its_own_context_only() {
     let (Partner { foreign, rig }, other) = (Partner::new(), Rig::new());
     let mut data = [4u32; 8];
+    // NVIDIA's driver refuses a buffer for a parameter that has had a pointer.
+    rig.add(&rig.queue, &rig.allocate(UsmKind::Device, 4), 1, &[]);
     // SAFETY: the driver copies the 32 bytes during the call.
     let buffer = cl::create(|e| unsafe {
         api().clCreateBuffer(

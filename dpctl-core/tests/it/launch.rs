@@ -85,6 +85,14 @@ fn interior_end_and_null_pointers_are_arguments() {
         .wait()
         .unwrap();
         assert_eq!(Host::of(&x).words()[10], 1014);
+        // NVIDIA's driver ignores a null that follows a pointer.
+        for (third, expected) in [(end, 2014), (Arg::Pointer(std::ptr::null()), 1014)] {
+            launch(&rig.queue, &kernel, 1, &[begin, end, third], &[])
+                .unwrap()
+                .wait()
+                .unwrap();
+            assert_eq!(Host::of(&x).words()[10], expected);
+        }
     });
 }
 
