@@ -47,6 +47,7 @@ mod wrapped;
 pub use self::spirv::is_spirv;
 pub use arg::{Arg, ScalarType};
 pub use bundle::{KernelBundle, Specialization};
+pub use cl::check_not_forked;
 pub use context::Context;
 pub use device::{
     AffinityDomain, Aspect, AtomicCapabilities, Device, DeviceInfo, DeviceType, FpConfig,

@@ -143,7 +143,7 @@ impl KernelBundle {
 
     /// Makes a new kernel. If there is none of that name, the error lists those that there are.
     pub fn kernel(&self, name: &str) -> Result<Kernel> {
-        Kernel::new(self, self.program().find(name)?)
+        Kernel::new(self, name)
     }
 
     /// Whether there is a kernel of exactly that name.

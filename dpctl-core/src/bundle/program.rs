@@ -16,6 +16,7 @@ pub(crate) struct Program {
 }
 
 /// A device that a program was built for.
+#[derive(Clone)]
 pub(crate) struct Target {
     pub(crate) device: Device,
     /// Whether the group size must divide the global size.
@@ -24,7 +25,7 @@ pub(crate) struct Target {
 
 impl Target {
     /// `uniform_groups` is what the program itself demands; the device may demand it too.
-    pub(super) fn new(device: Device, uniform_groups: bool) -> Result<Self> {
+    pub(crate) fn new(device: Device, uniform_groups: bool) -> Result<Self> {
         let uniform_groups = uniform_groups
             || match opencl_version(&device).0 {
                 0 | 1 => true,
@@ -87,10 +88,9 @@ impl Program {
         &self.targets[0].device
     }
 
-    /// The place of the kernel `name` in `self.kernels`.
-    pub(crate) fn find(&self, name: &str) -> Result<usize> {
-        if let Some(index) = self.kernels.iter().position(|kernel| kernel.name == name) {
-            return Ok(index);
+    pub(crate) fn find(&self, name: &str) -> Result<&Signature> {
+        if let Some(kernel) = self.kernels.iter().find(|kernel| kernel.name == name) {
+            return Ok(kernel);
         }
         let names: Vec<_> = self
             .kernels
@@ -115,7 +115,9 @@ impl Program {
 /// Asks the driver for every kernel's parameters.
 pub(super) fn query_kernels(handle: &cl::Program) -> Result<Vec<Signature>> {
     let names = handle.kernel_names()?.into_iter();
-    names.map(|name| Signature::query(handle, name)).collect()
+    names
+        .map(|name| Signature::query(&cl::Kernel::new(handle, &name)?, name))
+        .collect()
 }
 
 /// The newest version of OpenCL whose calls both `device` and its platform have.

@@ -6,7 +6,8 @@ use bytemuck::Pod;
 use opencl_sys::{
     CL_KERNEL_ARG_ACCESS_NONE, CL_KERNEL_ARG_ACCESS_QUALIFIER, CL_KERNEL_ARG_ADDRESS_QUALIFIER,
     CL_KERNEL_ARG_INFO_NOT_AVAILABLE, CL_KERNEL_ARG_NAME, CL_KERNEL_ARG_TYPE_NAME,
-    CL_KERNEL_FUNCTION_NAME, CL_KERNEL_NUM_ARGS, CL_KERNEL_PROGRAM, cl_program, cl_uint,
+    CL_KERNEL_CONTEXT, CL_KERNEL_FUNCTION_NAME, CL_KERNEL_NUM_ARGS, CL_KERNEL_PROGRAM, cl_context,
+    cl_program, cl_uint,
 };
 
 use super::{Device, Kernel, Program, call, create, info};
@@ -42,6 +43,11 @@ impl Kernel {
     /// The kernel's program, valid while the kernel lives.
     pub(crate) fn program(&self) -> Result<cl_program> {
         info::value::<usize>(self.query(CL_KERNEL_PROGRAM)).map(|raw| raw as cl_program)
+    }
+
+    /// The kernel's context, valid while the kernel lives.
+    pub(crate) fn context(&self) -> Result<cl_context> {
+        info::value::<usize>(self.query(CL_KERNEL_CONTEXT)).map(|raw| raw as cl_context)
     }
 
     pub(crate) fn num_args(&self) -> Result<cl_uint> {

@@ -46,8 +46,9 @@ pub(crate) fn is_forked() -> bool {
     FORKED.load(Ordering::Relaxed)
 }
 
+/// Fails in a process that was forked after OpenCL was first used.
 #[inline]
-pub(crate) fn check_not_forked() -> Result<()> {
+pub fn check_not_forked() -> Result<()> {
     if is_forked() {
         bail!(
             Forked,

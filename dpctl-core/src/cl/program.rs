@@ -4,7 +4,7 @@ use std::ffi::{CStr, c_void};
 use std::ptr;
 
 use opencl_sys::{
-    CL_BUILD_SUCCESS, CL_PROGRAM_BINARIES, CL_PROGRAM_BINARY_SIZES,
+    CL_BUILD_SUCCESS, CL_INVALID_PROGRAM_EXECUTABLE, CL_PROGRAM_BINARIES, CL_PROGRAM_BINARY_SIZES,
     CL_PROGRAM_BUILD_GLOBAL_VARIABLE_TOTAL_SIZE, CL_PROGRAM_BUILD_LOG, CL_PROGRAM_BUILD_STATUS,
     CL_PROGRAM_CONTEXT, CL_PROGRAM_DEVICES, CL_PROGRAM_KERNEL_NAMES, cl_build_status, cl_context,
     cl_device_id, cl_uint,
@@ -104,8 +104,15 @@ impl Program {
         Ok(devices.into_iter().map(|raw| raw as _).collect())
     }
 
+    /// The program must be built.
     pub(crate) fn kernel_names(&self) -> Result<Vec<String>> {
-        let names = info::string(self.query(CL_PROGRAM_KERNEL_NAMES))?;
+        let names = match info::string(self.query(CL_PROGRAM_KERNEL_NAMES)) {
+            // Intel's answer for a program without kernels.
+            Err(error) if error.opencl_code() == Some(CL_INVALID_PROGRAM_EXECUTABLE) => {
+                String::new()
+            }
+            names => names?,
+        };
         let names = names.split(';').filter(|name| !name.is_empty());
         Ok(names.map(str::to_owned).collect())
     }

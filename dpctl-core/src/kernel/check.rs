@@ -32,13 +32,12 @@ impl Kernel {
 
     /// What was built for a device also runs on its sub-devices.
     #[inline]
-    fn target_for(&self, device: &Device) -> Result<(&Target, &KernelInfo)> {
-        let program = self.bundle().program();
-        let targets = || program.targets().iter().zip(&self.0.infos);
+    fn target_for(&self, device: &Device) -> Result<&(Target, KernelInfo)> {
+        let targets = &self.0.targets;
         iter::successors(Some(device), |device| device.parent())
-            .find_map(|device| targets().find(|(target, _)| target.device == *device))
+            .find_map(|device| targets.iter().find(|(target, _)| target.device == *device))
             .ok_or_else(|| {
-                let built_for = program.first_device();
+                let built_for = &targets[0].0.device;
                 error!(
                     ContextMismatch,
                     "kernel `{}` was built for {built_for} ({}), not for the queue's device {device} ({}): \

@@ -8,12 +8,16 @@ use std::fmt;
 use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 
-use opencl_sys::cl_kernel;
+use opencl_sys::{
+    CL_INVALID_DEVICE, CL_INVALID_KERNEL, CL_INVALID_PROGRAM, CL_INVALID_PROGRAM_EXECUTABLE,
+    cl_kernel,
+};
 
 pub use self::info::KernelInfo;
 pub(crate) use self::parameter::Signature;
 pub use self::parameter::{Parameter, ParameterKind};
-use crate::error::Result;
+use crate::bundle::Target;
+use crate::error::{Result, bail};
 use crate::queue::Bindings;
 use crate::wrapped::Wrapped;
 use crate::{Context, KernelBundle, cl};
@@ -29,16 +33,17 @@ pub struct Kernel(Arc<Inner>);
 struct Inner {
     bindings: Bindings,
     handle: cl::Kernel,
-    bundle: KernelBundle,
-    /// Its place among the program's kernels.
-    index: usize,
-    /// One for each of the program's targets.
-    infos: Vec<KernelInfo>,
+    signature: Signature,
+    /// Never empty.
+    targets: Vec<(Target, KernelInfo)>,
+    /// `None` only for a foreign kernel whose program is out of reach.
+    bundle: Option<KernelBundle>,
+    context: Context,
 }
 
 impl Kernel {
-    pub(crate) fn new(bundle: &KernelBundle, index: usize) -> Result<Self> {
-        Inner::new(bundle, index).map(Arc::new).map(Self)
+    pub(crate) fn new(bundle: &KernelBundle, name: &str) -> Result<Self> {
+        Inner::new(bundle, name).map(Arc::new).map(Self)
     }
 
     /// Wraps a kernel of other code, which keeps its own reference.
@@ -54,17 +59,28 @@ impl Kernel {
             return Ok(Self(known));
         }
         // SAFETY: a kernel keeps its program live, and stops it from being built again.
-        let bundle = unsafe { KernelBundle::from_native(handle.program()?) }?;
-        // The limits come from a fresh twin, since this kernel may have arguments set.
-        let twin = Inner::new(&bundle, bundle.program().find(&handle.name()?)?)?;
-        let adopted = Arc::new(Inner { handle, ..twin });
+        let adopted = Arc::new(
+            match unsafe { KernelBundle::from_native(handle.program()?) } {
+                Ok(bundle) => {
+                    // The limits come from a fresh twin, since this kernel may have arguments set.
+                    let twin = Inner::new(&bundle, &handle.name()?)?;
+                    Inner { handle, ..twin }
+                }
+                // Intel's driver disowns a program at its last release, though its kernels live on.
+                Err(error) if error.opencl_code() == Some(CL_INVALID_PROGRAM) => {
+                    Inner::orphan(handle)?
+                }
+                Err(error) => return Err(error),
+            },
+        );
         adopted.bindings.share();
         Ok(Self(WRAPPED.insert(native, &adopted)))
     }
 
     /// The native kernel. With `retain`, the caller gets a reference that it must release.
     pub fn native(&self, retain: bool) -> Result<cl_kernel> {
-        self.bundle().share()?;
+        cl::check_not_forked()?;
+        self.0.bundle.iter().try_for_each(KernelBundle::share)?;
         self.bindings().share();
         WRAPPED.insert(self.handle().raw(), &self.0);
         self.handle().export(retain)
@@ -85,37 +101,26 @@ impl Kernel {
         &self.0.bindings
     }
 
-    #[inline]
-    fn signature(&self) -> &Signature {
-        &self.bundle().program().kernels[self.0.index]
-    }
-
     /// The kernel's name.
     pub fn name(&self) -> &str {
-        &self.signature().name
+        &self.0.signature.name
     }
 
     /// The parameters, in order.
     #[inline]
     pub fn parameters(&self) -> &[Parameter] {
-        &self.signature().parameters
+        &self.0.signature.parameters
     }
 
     /// The limits and needs on the bundle's first device.
     pub fn info(&self) -> &KernelInfo {
-        &self.0.infos[0]
-    }
-
-    /// The bundle that the kernel is from.
-    #[inline]
-    pub fn bundle(&self) -> &KernelBundle {
-        &self.0.bundle
+        &self.0.targets[0].1
     }
 
     /// The context that the kernel was built in.
     #[inline]
     pub fn context(&self) -> &Context {
-        self.bundle().context()
+        &self.0.context
     }
 
     /// Words for a message, like "parameter 2 (`float* out`) of kernel `axpy`".
@@ -132,17 +137,64 @@ impl Kernel {
 }
 
 impl Inner {
-    fn new(bundle: &KernelBundle, index: usize) -> Result<Self> {
+    fn new(bundle: &KernelBundle, name: &str) -> Result<Self> {
         let program = bundle.program();
-        let handle = cl::Kernel::new(&program.handle, &program.kernels[index].name)?;
-        let targets = program.targets().iter();
-        let infos = targets.map(|target| KernelInfo::read(&handle, &target.device));
+        let signature = program.find(name)?.clone();
+        let handle = cl::Kernel::new(&program.handle, name)?;
+        let with_info =
+            |target: &Target| Ok((target.clone(), KernelInfo::read(&handle, &target.device)?));
         Ok(Self {
-            infos: infos.collect::<Result<_>>()?,
+            targets: program
+                .targets()
+                .iter()
+                .map(with_info)
+                .collect::<Result<_>>()?,
             bindings: Bindings::default(),
             handle,
-            bundle: bundle.clone(),
-            index,
+            signature,
+            bundle: Some(bundle.clone()),
+            context: bundle.context().clone(),
+        })
+    }
+
+    /// Learns what it can from the kernel alone.
+    fn orphan(handle: cl::Kernel) -> Result<Self> {
+        const NOT_BUILT: [i32; 3] = [
+            CL_INVALID_DEVICE,
+            CL_INVALID_KERNEL,
+            CL_INVALID_PROGRAM_EXECUTABLE,
+        ];
+
+        // SAFETY: the kernel keeps its context live.
+        let context = unsafe { Context::from_native(handle.context()?) }?;
+        let mut targets = Vec::new();
+        for device in context.devices() {
+            match KernelInfo::read(&handle, device) {
+                Ok(mut info) => {
+                    // The driver's figure includes whatever arguments are set.
+                    info.local_mem_size = 0;
+                    targets.push((Target::new(device.clone(), false)?, info));
+                }
+                Err(error)
+                    if error
+                        .opencl_code()
+                        .is_some_and(|code| NOT_BUILT.contains(&code)) => {}
+                Err(error) => return Err(error),
+            }
+        }
+        if targets.is_empty() {
+            bail!(
+                InvalidArgument,
+                "the cl_kernel is not built for any device of its context"
+            );
+        }
+        Ok(Self {
+            bindings: Bindings::default(),
+            signature: Signature::query(&handle, handle.name()?)?,
+            handle,
+            targets,
+            bundle: None,
+            context,
         })
     }
 }

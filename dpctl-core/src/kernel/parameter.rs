@@ -161,9 +161,8 @@ pub(crate) struct Signature {
 }
 
 impl Signature {
-    /// Asks the driver about the kernel `name` of a built program.
-    pub(crate) fn query(program: &cl::Program, name: String) -> Result<Self> {
-        let kernel = cl::Kernel::new(program, &name)?;
+    /// Asks the driver about `kernel`, whose name is `name`.
+    pub(crate) fn query(kernel: &cl::Kernel, name: String) -> Result<Self> {
         let parameters = (0..kernel.num_args()?).map(|index| {
             Ok(match kernel.arg_info(index)? {
                 Some(info) => Parameter::new(

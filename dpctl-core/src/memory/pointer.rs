@@ -63,6 +63,14 @@ impl Context {
         })
     }
 
+    /// Whether `pointer` lies in memory of any context that has a host's and a device's copy.
+    pub fn has_two_copies(pointer: *const c_void) -> bool {
+        let holds = |context: &Self| {
+            context.residency().is_some() && context.pointer_info(pointer).is_some()
+        };
+        !cl::is_forked() && Self::all().iter().any(holds)
+    }
+
     /// Declares, or with `false` no longer, that kernels may reach the allocation that `pointer`
     /// lies in through pointers stored in memory. Every launch in the context then counts as
     /// using it. Drivers for discrete devices need this unless they have Intel's USM extension.

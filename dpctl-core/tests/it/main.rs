@@ -5,12 +5,15 @@
     reason = "the helpers of tests fail by panicking too"
 )]
 
+mod bundle;
+mod cache;
 mod coarse;
 mod device;
 mod event;
 mod faults;
 mod interop;
 mod launch;
+mod launch_checks;
 mod manager;
 mod memory;
 mod model;

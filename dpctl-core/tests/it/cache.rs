@@ -1,0 +1,144 @@
+//! The program cache: what it saves, and that it is never wrong.
+
+use std::path::PathBuf;
+use std::{env, fs};
+
+use dpctl_core::{Context, ErrorKind};
+use dpctl_test_utils::{Setup, isolated, test_driver};
+
+use crate::bundle::{KINDS, PARAMETERS, build, kinds, new_context};
+use crate::rig::assert_refused;
+
+/// A process that counts driver calls, with an empty cache in `folder`.
+fn setup(folder: &tempfile::TempDir) -> Setup {
+    (Setup::new()
+        .test_driver()
+        .env("DPCTL_CACHE_DIR", folder.path()))
+    .env_remove("DPCTL_CACHE")
+    .env_remove("DPCTL_CACHE_MAX_BYTES")
+}
+
+fn with_empty_cache(body: impl FnOnce()) {
+    isolated(setup(&tempfile::tempdir().unwrap()), body);
+}
+
+fn files() -> Vec<PathBuf> {
+    let items = fs::read_dir(env::var_os("DPCTL_CACHE_DIR").unwrap()).unwrap();
+    items.map(|item| item.unwrap().path()).collect()
+}
+
+/// Builds the fixture, checks its parameters, and says whether the compiler ran.
+fn compiles_in(context: &Context) -> bool {
+    let before = test_driver::calls("clCreateProgramWithSource");
+    let bundle = build(context, PARAMETERS, "").unwrap();
+    assert_eq!(kinds(&bundle.kernel("kinds").unwrap()), KINDS);
+    test_driver::calls("clCreateProgramWithSource") > before
+}
+
+/// On PoCL only the second build is stored.
+fn store() {
+    assert!(compiles_in(&new_context()));
+    compiles_in(&new_context());
+}
+
+#[test]
+fn the_same_build_again_calls_no_driver_and_dies_with_its_context() {
+    with_empty_cache(|| {
+        let context = new_context();
+        let first = build(&context, PARAMETERS, "").unwrap();
+        let calls = test_driver::counters().calls;
+        assert_eq!(build(&context, PARAMETERS, "").unwrap(), first);
+        assert_eq!(test_driver::counters().calls, calls);
+        drop((first, context));
+        assert_eq!(test_driver::counters().live, Default::default());
+    });
+}
+
+#[test]
+fn a_new_process_loads_the_binary_and_keeps_the_parameter_facts() {
+    let folder = tempfile::tempdir().unwrap();
+    isolated(setup(&folder), store);
+    isolated(setup(&folder), || assert!(!compiles_in(&new_context())));
+    let other_compiler = setup(&folder).env("CL_CONFIG_USE_VECTORIZER", "false");
+    isolated(other_compiler, || assert!(compiles_in(&new_context())));
+    let off = setup(&folder).env("DPCTL_CACHE", "off");
+    isolated(off, || {
+        let context = new_context();
+        assert!(compiles_in(&context) && compiles_in(&context));
+    });
+}
+
+#[test]
+fn a_damaged_file_costs_one_rebuild() {
+    with_empty_cache(|| {
+        store();
+        let [path] = &files()[..] else {
+            panic!("one file was expected: {:?}", files())
+        };
+        let good = fs::read(path).unwrap();
+        let mut flipped = good.clone();
+        flipped[good.len() / 2] ^= 1;
+        for damaged in [&good[..good.len() / 2], &flipped, b"something else"] {
+            fs::write(path, damaged).unwrap();
+            assert!(compiles_in(&new_context()));
+            assert!(!compiles_in(&new_context()));
+        }
+        let _fault = test_driver::fail_call_of("clCreateProgramWithBinary", 1);
+        assert!(compiles_in(&new_context()));
+    });
+}
+
+#[test]
+fn a_cache_that_is_unwritable_full_or_off_stores_nothing() {
+    let folder = tempfile::tempdir().unwrap();
+    for (name, value) in [
+        ("DPCTL_CACHE_DIR", "/dev/null/cache"),
+        ("DPCTL_CACHE_MAX_BYTES", "100"),
+        ("DPCTL_CACHE_MAX_BYTES", "0"),
+    ] {
+        isolated(setup(&folder).env(name, value), || {
+            store();
+            let context = new_context();
+            assert!(compiles_in(&context) && !compiles_in(&context));
+        });
+    }
+    assert_eq!(fs::read_dir(&folder).unwrap().count(), 0);
+    isolated(setup(&folder).env("DPCTL_CACHE", "maybe"), || {
+        assert_refused(
+            build(&new_context(), "", ""),
+            ErrorKind::InvalidArgument,
+            &["DPCTL_CACHE", "maybe"],
+        );
+    });
+}
+
+#[test]
+fn changed_options_and_included_files_are_seen() {
+    let (context, folder) = (new_context(), tempfile::tempdir().unwrap());
+    let only_kernel = |source: &str, options: &str| {
+        let bundle = build(&context, source, options).unwrap();
+        bundle.kernel_names().collect::<String>()
+    };
+    let source = "kernel void NAME(global int *out) { *out = 1; }";
+    for name in ["first", "second"] {
+        assert_eq!(only_kernel(source, &format!("-DNAME={name}")), name);
+        fs::write(
+            folder.path().join("name.h"),
+            format!("#define NAME {name}\n"),
+        )
+        .unwrap();
+        let search = format!("-I {}", folder.path().display());
+        assert_eq!(
+            only_kernel(&format!("#include \"name.h\"\n{source}"), &search),
+            name
+        );
+    }
+}
+
+#[test]
+fn a_program_that_other_code_has_seen_is_not_served_again() {
+    let context = new_context();
+    let seen = build(&context, PARAMETERS, "").unwrap();
+    seen.native(false).unwrap();
+    assert_ne!(build(&context, PARAMETERS, "").unwrap(), seen);
+}
