@@ -2,9 +2,9 @@
 
 use std::fmt;
 
-use crate::{KernelBundle, KernelInfo, Parameter};
+use crate::{Context, KernelInfo, Parameter};
 
-/// A kernel of a [`KernelBundle`], ready for [`Queue::launch`](crate::Queue::launch).
+/// A kernel of a [`KernelBundle`](crate::KernelBundle), ready for [`Queue::launch`](crate::Queue::launch).
 ///
 /// It keeps no arguments between launches, so any number of threads may launch it at once.
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -26,9 +26,9 @@ impl Kernel {
         self.0.info()
     }
 
-    /// The bundle that the kernel is from.
-    pub fn bundle(&self) -> KernelBundle {
-        KernelBundle(self.0.bundle().clone())
+    /// The context whose queues can launch the kernel.
+    pub fn context(&self) -> Context {
+        Context(self.0.context().clone())
     }
 }
 

@@ -4,7 +4,9 @@ use std::ffi::c_void;
 use std::ops::Range;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use dpctl_core::{Allocation, AllocationRequest, Context, Event, HostAccess, Queue, UsmKind};
+use dpctl_core::{
+    Allocation, AllocationRequest, Context, Event, HostAccess, Queue, UsmKind, check_not_forked,
+};
 use parking_lot::Mutex;
 use smallvec::SmallVec;
 
@@ -79,6 +81,7 @@ impl Storage {
 
     /// Returns the first failure among them, once.
     fn wait_for_writers(&self) -> Result<()> {
+        check_not_forked()?;
         let writers = self.history.lock().writers();
         let outcome = writers.iter().map(Event::wait).fold(Ok(()), Result::and);
         self.history.lock().forget_ended_writers(&(0..usize::MAX));
@@ -128,6 +131,8 @@ pub(crate) fn submit(
     regions: &[Region<'_>],
     command: impl FnOnce(&[&Event]) -> Result<Event>,
 ) -> Result<Event> {
+    // Before any lock, which a thread that the fork left behind may hold.
+    check_not_forked()?;
     let mut implied = Events::new();
     let mut marks = SmallVec::<[u64; 32]>::new();
     for Region {

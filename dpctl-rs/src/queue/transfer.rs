@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use bytemuck::Pod;
 
-use crate::{DeviceBuffer, Error, ErrorKind, Event, MemoryTier, Queue, Result, View, ViewMut};
+use crate::{DeviceBuffer, Error, ErrorKind, Event, Queue, Result, View, ViewMut};
 
 /// # Copies and fills
 ///
@@ -49,7 +49,7 @@ impl Queue {
         to: impl Into<ViewMut<'a, T>>,
         from: &[T],
     ) -> Result<()> {
-        let detour = self.is_movable(from).then(|| from.to_vec());
+        let detour = is_movable(from).then(|| from.to_vec());
         let from = detour.as_deref().unwrap_or(from);
         // SAFETY: the wait does not return before the copy has ended.
         unsafe { self.start_copy_from(to.into(), from) }?.wait()
@@ -101,7 +101,7 @@ impl Queue {
     ) -> Result<()> {
         let from = from.into();
         check_lengths(to.len(), from.len())?;
-        if self.is_movable(to) {
+        if is_movable(to) {
             return self.download(from).map(|data| to.copy_from_slice(&data));
         }
         let regions = [from.reading()];
@@ -113,13 +113,6 @@ impl Queue {
                 .copy(to.as_mut_ptr().cast(), from.as_ptr(), from.len(), after)
         })?;
         event.wait().inspect_err(|_| from.recover())
-    }
-
-    /// Whether `slice` is the host's side of a buffer, which a command would take to the device.
-    fn is_movable<T>(&self, slice: &[T]) -> bool {
-        let context = self.core.context();
-        context.memory_tier() == MemoryTier::CoarseSvm
-            && context.pointer_info(slice.as_ptr().cast()).is_some()
     }
 
     /// Sets every element of a buffer or view to `value`.
@@ -154,6 +147,11 @@ impl Queue {
                 .mem_advise(memory.as_ptr(), memory.len(), advice, after)
         })
     }
+}
+
+/// Whether `slice` is the host's copy of a buffer, which a command would take to the device.
+fn is_movable<T>(slice: &[T]) -> bool {
+    dpctl_core::Context::has_two_copies(slice.as_ptr().cast())
 }
 
 fn check_lengths(to: usize, from: usize) -> Result<()> {

@@ -90,8 +90,8 @@ fn bandwidth(queue: &Queue, triad: &dpctl::Kernel, out: &mut dyn Write) -> Resul
         queue.copy(&mut b, &a).map(drop)
     })?;
     report("fill", 1, &mut || queue.fill(&mut c, 2.0).map(drop))?;
-    // SAFETY: each work-item touches its own four elements, and writes only `a`.
     report("triad", 3, &mut || {
+        // SAFETY: each work-item touches its own four elements, and writes only `a`.
         unsafe { queue.launch(triad, len / 4, (&mut a, &b, &c)) }.map(drop)
     })?;
     report("copy to the host", 1, &mut || {
