@@ -34,6 +34,9 @@ cargo build -p dpctl-capi
 DPCTL_TEST_DRIVER_LIBRARY=$(target_dir)/debug/deps/libdpctl_test_driver.so
 export DPCTL_TEST_DRIVER_LIBRARY
 (($# > 0)) || need build_python_package
+# That build made the examples too. They run unless the tests are filtered.
+examples=
+(($#)) || examples=$(target_dir)/debug/examples
 
 use_scratch
 mkdir "$SCRATCH/skips"
@@ -55,6 +58,7 @@ run() {
             if [[ -n ${DPCTL_TEST_PYTHON_PACKAGE:-} ]]; then
                 limited "$seconds_each" ci/python-test.sh || status=1
             fi
+            [[ -z $examples ]] || ci/examples.sh "$examples" || status=1
         fi
         exit "$status"
     ) 2>&1 | tee "$log" || verdict=FAILED
