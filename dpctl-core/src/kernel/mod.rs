@@ -88,7 +88,14 @@ impl Kernel {
 
     /// Another native kernel for the same function, with no arguments set.
     pub(crate) fn new_native(&self) -> Result<cl::Kernel> {
-        cl::Kernel::new(&self.bundle().program().handle, self.name())
+        let Some(bundle) = &self.0.bundle else {
+            bail!(
+                Unsupported,
+                "the driver has disowned the program of kernel `{}`",
+                self.name()
+            );
+        };
+        cl::Kernel::new(&bundle.program().handle, self.name())
     }
 
     #[inline]
