@@ -1,0 +1,45 @@
+#!/usr/bin/env bash
+# Runs the benchmarks named as arguments (c, rust, python), or all three.
+#
+#   DRIVER   the configuration to measure (see use_driver in drivers.sh). The default is intel, the
+#            only one that Intel's dpctl can be compared on; elsewhere it is left out.
+
+# shellcheck source=ci/lib.sh
+source "$(dirname "$0")/lib.sh"
+
+driver=${DRIVER:-intel}
+out=$(target_dir)/release
+intels=$DPCTL_DEV_CACHE/intel-dpctl
+
+use_scratch
+need use_driver "$driver"
+# Raw OpenCL and the ocl crate link to the loader.
+need apt_install ocl-icd-opencl-dev
+[[ $driver != intel ]] || need venv intel-dpctl dpctl==0.22.1
+
+bench_c() {
+    local theirs=
+    [[ $driver != intel ]] || theirs=$(echo "$intels"/lib/python3*/site-packages/dpctl/libDPCTLSyclInterface.so)
+    cargo build --quiet --release -p dpctl-capi
+    "${CC:-cc}" -std=gnu2x -O2 -Wall -Wextra -I headers benches/abi/*.c -lOpenCL -ldl -o "$out/bench-abi"
+    "$out/bench-abi" "$out/libDPCTLSyclInterface.so" "$theirs"
+}
+
+bench_rust() {
+    cargo bench --quiet -p dpctl-benches -- --quiet --discard-baseline
+}
+
+bench_python() {
+    [[ $driver == intel ]] || { say "Skipped: it compares with Intel's dpctl, which needs DRIVER=intel" && return; }
+    need install_python_tools
+    python3 -m venv "$SCRATCH/ours"
+    CARGO_TARGET_DIR=$(target_dir) "$SCRATCH/ours/bin/pip" install --quiet ./bindings/python numpy pyopencl
+    "$SCRATCH/ours/bin/python" benches/launch.py "$SCRATCH/ours/bin/python" "$intels/bin/python"
+}
+
+(($#)) || set -- c rust python
+for name; do
+    declare -F "bench_$name" >/dev/null || die "there is no benchmark '$name': choose c, rust or python"
+    say "Benchmark: $name"
+    "bench_$name"
+done
