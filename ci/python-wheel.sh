@@ -6,7 +6,7 @@
 source "$(dirname "$0")/lib.sh"
 
 # Fewer passes than this means that tests which Intel's dpctl runs on two cores are being skipped.
-declare -A least_passed=([intel]=1424 [pocl]=1400)
+declare -A least_passed=([intel]=1424 [pocl]=1423)
 # docs/compatibility.md gives the reasons.
 declare -A exceptions=(
     [intel]="test_get_include"
