@@ -80,16 +80,22 @@ def test_ctrl_c_interrupts_a_wait(blocked_call):
 
 
 @pytest.mark.usefixtures("ctrl_c")
-def test_ctrl_c_interrupts_a_launch_that_used_to_be_brief(kernels, gate):
+@pytest.mark.parametrize("waiter", ["event", "queue"])
+def test_ctrl_c_interrupts_a_launch_that_used_to_be_brief(kernels, gate, waiter):
+    def launch():
+        event = queue.submit_async(add, [memory, 1], [1])
+        (event if waiter == "event" else queue).wait()
+
     queue = dpctl.SyclQueue(property="in_order")
     add, memory = kernels.add, MemoryUSMDevice(4, queue=queue)
     for _ in range(20):
-        queue.submit(add, [memory, 1], [1])
+        launch()
     queue.submit_barrier([gate.event])
-    thread = interrupt_soon()
-    with pytest.raises(KeyboardInterrupt):
-        queue.submit(add, [memory, 1], [1])
-    thread.join()
+    for _ in range(2):
+        thread = interrupt_soon()
+        with pytest.raises(KeyboardInterrupt):
+            launch()
+        thread.join()
 
 
 def test_ctrl_c_interrupts_a_kernel_that_never_ends(run_python):

@@ -8,13 +8,16 @@ end as the process exits, and their memory has to be there.
 from cpython.exc cimport PyErr_CheckSignals
 from cpython.pythread cimport PyThread_get_thread_ident
 from cpython.ref cimport Py_INCREF
-from libc.stdint cimport uint64_t
+from libc.stdint cimport int64_t, uint64_t
+from posix.time cimport CLOCK_MONOTONIC, clock_gettime, timespec
 
 cimport dpctl._backend as c
 from dpctl._ffi cimport failure
 
 import threading
 from collections import deque
+
+include "_forecast.pxi"
 
 # The longest that Ctrl-C goes unnoticed.
 cdef uint64_t SLICE_NS = 50_000_000
@@ -77,7 +80,8 @@ cdef inline bint handles_signals() noexcept:
     return <unsigned long>PyThread_get_thread_ident() == main_thread
 
 
-cdef int finish_wait(Py_ssize_t earned) except -1:
+cdef int finish_wait(Forecast wait, Py_ssize_t earned) except -1:
+    note_end(wait)
     error = failure(RuntimeError) if c.DPCTLError_GetLastCode() else None
     if holds:
         release_ended(earned)
@@ -86,9 +90,10 @@ cdef int finish_wait(Py_ssize_t earned) except -1:
     return 0
 
 
-cdef int wait_for_event(c.DPCTLSyclEventRef event, bint interruptible=True) except -1:
+cdef int wait_for_event(c.DPCTLSyclEventRef event) except -1:
     """Raises the command's failure, or whatever a signal handler raises meanwhile."""
-    cdef bint sliced = interruptible and handles_signals()
+    cdef Forecast wait = forecast(event == latest_event, False)
+    cdef bint sliced = not is_brief(wait) and handles_signals()
     cdef bint ended = True
     while True:
         with nogil:
@@ -98,13 +103,14 @@ cdef int wait_for_event(c.DPCTLSyclEventRef event, bint interruptible=True) exce
             else:
                 c.DPCTLEvent_Wait(event)
         if ended or c.DPCTLError_GetLastCode():
-            return finish_wait(CREDIT_OF_WAIT)
+            return finish_wait(wait, CREDIT_OF_WAIT)
         PyErr_CheckSignals()
 
 
 cdef int wait_for_queue(c.DPCTLSyclQueueRef queue) except -1:
     """Like `wait_for_event`, for everything submitted so far."""
-    cdef bint sliced = handles_signals()
+    cdef Forecast wait = forecast(queue == latest_queue, True)
+    cdef bint sliced = not is_brief(wait) and handles_signals()
     cdef bint ended = True
     cdef c.DPCTLSyclEventRef barrier = NULL
     try:
@@ -116,7 +122,7 @@ cdef int wait_for_queue(c.DPCTLSyclQueueRef queue) except -1:
                 else:
                     c.DPCTLQueue_Wait(queue)
             if ended or c.DPCTLError_GetLastCode():
-                return finish_wait(len(holds))
+                return finish_wait(wait, len(holds))
             PyErr_CheckSignals()
             # Each slice also covers what other threads have submitted since the last, which
             # could go on for ever. A barrier marks where this wait may stop.

@@ -4,7 +4,7 @@ from libc.stdint cimport uintptr_t
 
 cimport dpctl._backend as c
 from dpctl._ffi cimport checked, failure, make_capsule, take_capsule
-from dpctl._pending cimport wait_for_event
+from dpctl._pending cimport delete_event, wait_for_event
 
 from dpctl.enum_types import backend_type, event_status_type
 
@@ -28,7 +28,7 @@ cdef class SyclEvent:
             raise TypeError(f'expected an unused "SyclEventRef" capsule or nothing, not {arg!r}')
 
     def __dealloc__(self):
-        c.DPCTLEvent_Delete(self._ref)
+        delete_event(self._ref)
 
     @staticmethod
     cdef SyclEvent _create(c.DPCTLSyclEventRef ref):

@@ -7,11 +7,10 @@ from cpython.mem cimport PyMem_Free, PyMem_Malloc
 from libc.math cimport isinf
 from libc.stdint cimport int64_t, uint8_t, uint16_t, uint32_t, uint64_t, uintptr_t
 from libc.string cimport memcpy
-from posix.time cimport CLOCK_MONOTONIC, clock_gettime, timespec
 
 cimport dpctl._backend as c
 from dpctl._ffi cimport HostBuffer, checked, failure, host_buffer, make_capsule, take_capsule
-from dpctl._pending cimport keep_alive, wait_for_event, wait_for_queue
+from dpctl._pending cimport keep_alive, mix, note_submission, wait_for_event, wait_for_queue
 from dpctl._sycl_context cimport SyclContext
 from dpctl._sycl_device cimport SyclDevice, find_device
 from dpctl._sycl_event cimport SyclEvent
@@ -29,7 +28,6 @@ from dpctl._errors import (
     SyclQueueCreationError,
 )
 
-include "_completion.pxi"
 include "_dependencies.pxi"
 include "_kernel_args.pxi"
 include "_launch.pxi"
@@ -74,6 +72,23 @@ cdef int adopt(SyclQueue queue, c.DPCTLSyclQueueRef ref) except -1:
     queue._context = SyclContext._create(c.DPCTLQueue_GetContext(ref))
     queue._device = SyclDevice._create(c.DPCTLQueue_GetDevice(ref))
     return 0
+
+
+cdef SyclEvent conclude(
+    SyclQueue queue, c.DPCTLSyclEventRef ref, object objects, bint wait, uint64_t digest=0
+):
+    """Takes a submission's result, and sees that `objects` outlive the command."""
+    cdef SyclEvent event = SyclEvent._create(ref)
+    note_submission(queue._ref, ref, digest)
+    try:
+        if wait:
+            wait_for_event(ref)
+            objects = None
+    finally:
+        # An interrupted wait also leaves the command running.
+        if objects is not None:
+            keep_alive(ref, objects)
+    return event
 
 
 # Memory is freed through its queue, which must therefore stay whole while garbage is collected.
@@ -222,7 +237,7 @@ cdef class SyclQueue:
         cdef c.DPCTLSyclEventRef ref
         with nogil:
             ref = c.DPCTLQueue_SubmitBarrierForEvents(self._ref, after.refs, after.count)
-        return conclude(ref, None, False)
+        return conclude(self, ref, None, False)
 
     def _submit_marker(self, dEvents):
         """Submits a command that only waits for the events."""
@@ -230,7 +245,7 @@ cdef class SyclQueue:
         cdef c.DPCTLSyclEventRef ref
         with nogil:
             ref = c.DPCTLQueue_SubmitMarker(self._ref, after.refs, after.count)
-        return conclude(ref, None, False)
+        return conclude(self, ref, None, False)
 
     def _submit_keep_args_alive(self, args, dEvents):
         """Keeps the objects in `args` alive until the events have ended, as the result will."""
@@ -277,7 +292,7 @@ cdef class SyclQueue:
         cdef c.DPCTLSyclEventRef ref
         with nogil:
             ref = c.DPCTLQueue_Prefetch(self._ref, span.start, clamped(count, span.size))
-        conclude(ref, None, True)
+        conclude(self, ref, None, True)
 
     def mem_advise(self, mem, size_t count, int advice):
         """Gives the driver `advice` about `count` bytes of USM. 0, or too many, means all."""
@@ -285,7 +300,7 @@ cdef class SyclQueue:
         cdef c.DPCTLSyclEventRef ref
         with nogil:
             ref = c.DPCTLQueue_MemAdvise(self._ref, span.start, clamped(count, span.size), advice)
-        conclude(ref, None, True)
+        conclude(self, ref, None, True)
 
 
 cdef api c.DPCTLSyclQueueRef SyclQueue_GetQueueRef(SyclQueue queue) noexcept:

@@ -75,8 +75,8 @@ cdef SyclEvent submit_copy(
             queue._ref, to.start, source.start, count, after.refs, after.count
         )
     if to.owner is None and source.owner is None:
-        return conclude(ref, None, wait)
-    return conclude(ref, (to.owner, source.owner), wait)
+        return conclude(queue, ref, None, wait)
+    return conclude(queue, ref, (to.owner, source.owner), wait)
 
 
 cdef union Pattern:
@@ -107,7 +107,7 @@ cdef SyclEvent submit_fill(
             ref = c.DPCTLQueue_Fill64WithEvents(q, to.start, value.scalar.u64, count, refs, waits)
         else:
             ref = c.DPCTLQueue_Fill128WithEvents(q, to.start, value.words, count, refs, waits)
-    return conclude(ref, to.owner, wait)
+    return conclude(queue, ref, to.owner, wait)
 
 
 cdef SyclEvent submit_memset(

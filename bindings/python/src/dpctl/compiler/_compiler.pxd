@@ -1,16 +1,14 @@
-from libc.stdint cimport uint64_t
-
 cimport dpctl._backend as c
 
 
 cdef api class SyclKernel [object PySyclKernelObject, type PySyclKernelType]:
     cdef c.DPCTLSyclKernelRef _ref
     cdef str _name
+    # Unlike an address, this is never another kernel's.
+    cdef size_t _serial
     cdef size_t _num_args
     # Each parameter's DPCTLKernelArgType, which a launch gives to plain numbers.
     cdef unsigned char *_arg_types
-    # The digest of its last blocking launch, if that was brief.
-    cdef uint64_t _brief_launch
 
     # Takes over the handle. A name of None means the kernel's own.
     @staticmethod
