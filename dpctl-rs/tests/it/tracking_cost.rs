@@ -6,7 +6,7 @@ use std::cell::Cell;
 use dpctl::Queue;
 use dpctl_test_utils::{Setup, isolated, test_driver};
 
-use crate::support::{kernel, unordered};
+use crate::support::{Gate, kernel, unordered};
 
 thread_local! {
     static ALLOCATIONS: Cell<usize> = const { Cell::new(0) };
@@ -41,6 +41,9 @@ fn a_launch_allocates_only_its_event() {
                 queue.upload(&[0; 4]).unwrap(),
                 queue.upload(&[0; 4]).unwrap(),
             );
+            // Catching up with a long chain of ended commands takes a stack, so none may end yet.
+            let gate = Gate::new(&queue);
+            gate.before(&queue).fill(&mut x, 0).unwrap();
             let before = ALLOCATIONS.get();
             for _ in 0..1000 {
                 // SAFETY: both buffers have four elements.
@@ -48,6 +51,7 @@ fn a_launch_allocates_only_its_event() {
                 std::mem::swap(&mut x, &mut y);
             }
             let allocations = ALLOCATIONS.get() - before;
+            drop(gate);
             // The queue's list of commands in flight grows a few times.
             assert!(allocations < 1020, "{allocations} allocations");
             assert_eq!(queue.download(&x).unwrap(), [1000; 4]);
