@@ -103,8 +103,8 @@ pub struct Mem(pub Handle);
 /// kernel's would. They may write only if `buffer` is borrowed mutably. Nest calls to lend several
 /// buffers.
 ///
-/// The `cl_mem` is released when `work` returns. A view must start at a multiple of the device's
-/// [`mem_base_addr_align`](crate::DeviceInfo::mem_base_addr_align).
+/// The `cl_mem` is released when `work` returns. Some drivers refuse a view that does not start at a
+/// multiple of [`mem_base_addr_align`](crate::DeviceInfo::mem_base_addr_align).
 ///
 /// ```
 /// # use dpctl::interop::{self, Mem};

@@ -1,11 +1,12 @@
 //! The inputs of a build, checked and ready for a driver.
 
-use std::ffi::CString;
+use std::ffi::{CStr, CString};
 
 use super::program::{self, Program, Target, opencl_version};
 use super::{Specialization, source};
 use crate::cache::{self, Entry};
 use crate::error::{Error, ErrorKind, Result, bail, error};
+use crate::host::exit;
 use crate::spirv::Module;
 use crate::{Context, Device, cl};
 
@@ -126,7 +127,7 @@ impl Recipe<'_> {
                 handle
             }
         };
-        let built = handle.build(self.device.handle(), &self.driver_options()?);
+        let built = self.build(&handle, &self.driver_options()?);
         let log = handle.build_log(self.device.handle());
         if let Err(error) = built {
             return Err(self.failure(error).with_build_log(log.unwrap_or_default()));
@@ -147,13 +148,19 @@ impl Recipe<'_> {
         let (context, device) = (self.context.handle(), self.device.handle());
         // SAFETY: the caller's promise.
         let handle = unsafe { cl::Program::with_binary(context, device, &entry.binary) }?;
-        handle.build(device, &self.driver_options()?)?;
+        self.build(&handle, &self.driver_options()?)?;
         Ok(Program::new(
             handle,
             self.target()?,
             entry.kernels,
             entry.log,
         ))
+    }
+
+    fn build(&self, handle: &cl::Program, options: &CStr) -> Result<()> {
+        let built = handle.build(self.device.handle(), options);
+        exit::note_build();
+        built
     }
 
     fn failure(&self, error: Error) -> Error {

@@ -62,6 +62,11 @@ pub(crate) fn arm() {
     }
 }
 
+/// A build makes statics in the compiler, so the next command must register a newer handler.
+pub(crate) fn note_build() {
+    REGISTERED.store(false, Ordering::Relaxed);
+}
+
 fn drain() {
     if cl::is_forked() || GAVE_UP.load(Ordering::Relaxed) {
         return;

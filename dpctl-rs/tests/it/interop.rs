@@ -101,15 +101,16 @@ fn a_loan_that_panics_is_still_waited_for() {
 }
 
 #[test]
-fn a_view_that_the_driver_cannot_alias_is_refused() {
+fn a_view_at_an_odd_offset_is_lent_in_place_or_refused() {
     let queue = Queue::new().unwrap();
-    let buffer = queue.upload(&[0; 8]).unwrap();
-    let result = interop::lend(&queue, buffer.view(1..).unwrap(), |_| panic!("it was lent"));
-    refused(
-        result,
-        ErrorKind::Unsupported,
-        &["without a copy", "multiple of"],
-    );
+    let mut buffer = queue.upload(&[0; 6]).unwrap();
+    let view = buffer.view_mut(1..5).unwrap();
+    match interop::lend(&queue, view, |mem| increment_natively(&queue, mem, &[])) {
+        Ok(()) => assert_eq!(queue.download(&buffer).unwrap(), [0, 1, 1, 1, 1, 0]),
+        refusal => refused(refusal, ErrorKind::Unsupported, &["without a copy"]),
+    }
+    let empty = interop::lend(&queue, buffer.view(..0).unwrap(), |_| panic!("it was lent"));
+    refused(empty, ErrorKind::InvalidArgument, &["empty"]);
 }
 
 /// Runs a foreign kernel on a foreign buffer, behind a foreign event, on the current queue.
