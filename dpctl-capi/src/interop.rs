@@ -159,6 +159,9 @@ unsafe extern "C" fn DPCTLOpenCL_MakeKernelBundle(program: cl_program) -> DPCTLS
 /// A buffer over the same `bytes` bytes as `pointer`, never a copy, for work on `queue`. The caller
 /// releases it, and until then it keeps the allocation alive. It fails where the driver cannot
 /// alias the memory.
+///
+/// On the coarse tier, this call and every command in the context count as using viewed shared or
+/// host memory, so the host may touch it only after a wait and before the next of them.
 #[unsafe(no_mangle)]
 extern "C" fn DPCTLOpenCL_CreateBufferView(
     pointer: DPCTLSyclUSMRef,

@@ -125,9 +125,13 @@ pub fn lend<R>(queue: &Queue, buffer: impl BufferArg, work: impl FnOnce(Handle) 
     let (start, bytes) = (regions[0].as_ptr(), regions[0].len());
     // From here on, the queue's barriers cover other code's commands too.
     core.native(false)?;
-    let on_device = queue.submit(regions, |after| core.prefetch(start, bytes, after))?;
+    let on_device = queue.submit(regions, |after| {
+        // Our own commands would be skipped after a failure, but other code's cannot be.
+        let mut ended = after.iter().filter(|event| event.has_ended());
+        ended.try_for_each(|event| event.known_outcome().unwrap_or(Ok(())))?;
+        core.prefetch(start, bytes, after)
+    })?;
     let ready = core.barrier(&[&on_device.0])?;
-    ready.known_outcome().transpose()?;
     let mut loan = Loan {
         queue: queue.after([&Event(ready)]),
         regions,

@@ -1,3 +1,5 @@
 #![no_main]
 
-libfuzzer_sys::fuzz_target!(|bytes: &[u8]| _ = dpctl_core::fuzz::spirv(bytes));
+libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
+    dpctl_core::fuzz::spirv(bytes);
+});

@@ -83,6 +83,16 @@ impl Allocation {
             residency.bring_to_host(self.block.address)
         })
     }
+
+    /// Lets the host read shared or host memory whose writers have all ended. Unlike
+    /// [`Self::bring_to_host`], it does not wait for commands that are still reading it.
+    pub fn show_to_host(&self) -> Result<()> {
+        cl::check_not_forked()?;
+        let residency = self.context.residency();
+        residency.map_or(Ok(()), |residency| {
+            residency.show_to_host(self.block.address)
+        })
+    }
 }
 
 impl Drop for Allocation {

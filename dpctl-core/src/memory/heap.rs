@@ -42,6 +42,8 @@ pub(crate) struct State {
     pub(super) pool: Pool,
     /// Freed blocks, oldest first. Later fences are never ahead of earlier ones.
     deferred: VecDeque<(Fence, usize)>,
+    /// How many blocks have left `deferred`.
+    collected: u64,
     /// Whether the monitor will look at `deferred`.
     reminder_set: bool,
     /// Live allocations keep their context alive: the host may still be using them.
@@ -98,6 +100,7 @@ impl Heap {
                 limit.try_into().unwrap_or(usize::MAX),
             ),
             deferred: VecDeque::new(),
+            collected: 0,
             reminder_set: false,
             owner: None,
             indirect: Vec::new(),
@@ -290,12 +293,18 @@ impl Context {
     fn collect(&self) {
         let mut evicted = Evicted::new();
         let mut state = self.heap().lock();
-        while let Some((fence, block)) = state.deferred.pop_front() {
+        while let Some((fence, _)) = state.deferred.front().cloned() {
+            let collected = state.collected;
             if !MutexGuard::unlocked(&mut state, || fence.is_passed()) {
-                state.deferred.push_front((fence, block));
                 break;
             }
-            state.pool.recycle(block, &mut evicted);
+            // Unless another thread has taken that block meanwhile.
+            if state.collected == collected
+                && let Some((_, block)) = state.deferred.pop_front()
+            {
+                state.collected += 1;
+                state.pool.recycle(block, &mut evicted);
+            }
         }
         self.dispose(state, evicted);
     }
@@ -349,10 +358,6 @@ impl Hold {
             );
         }
         Ok(state.hold(context, block))
-    }
-
-    pub(super) fn context(&self) -> &Context {
-        &self.context
     }
 }
 

@@ -7,34 +7,7 @@ use opencl_sys::cl_mem;
 use super::{Block, Hold};
 use crate::error::{ErrorKind, Result, bail};
 use crate::host::workers;
-use crate::{Context, Queue, cl};
-
-/// Keeps a block alive, and on the coarse tier lent out, for as long as a view of it exists.
-struct Loan {
-    hold: Hold,
-    block: usize,
-}
-
-impl Loan {
-    fn new(context: &Context, block: &Block) -> Result<Self> {
-        let hold = Hold::new(context, block)?;
-        if let Some(residency) = context.residency() {
-            residency.add_view(block.address);
-        }
-        Ok(Self {
-            hold,
-            block: block.address,
-        })
-    }
-}
-
-impl Drop for Loan {
-    fn drop(&mut self) {
-        if let Some(residency) = self.hold.context().residency().filter(|_| !cl::is_forked()) {
-            residency.remove_view(self.block);
-        }
-    }
-}
+use crate::{Queue, cl};
 
 impl Queue {
     /// An OpenCL buffer over the same `bytes` as `pointer`, never a copy, which the caller must
@@ -63,7 +36,7 @@ impl Queue {
             bail!(InvalidArgument, "a buffer view cannot be empty");
         }
         let block = context.usm_operand(address, bytes, "the view's range")?;
-        let loan = Loan::new(context, &block)?;
+        let hold = Hold::new(context, &block)?;
         let view = self.alias(&block, address, bytes).map_err(|error| {
             error.during(
                 ErrorKind::Unsupported,
@@ -71,6 +44,9 @@ impl Queue {
             )
         })?;
         context.backend().share();
+        let loan = context
+            .residency()
+            .and_then(|residency| residency.lend(block.address));
         if context.residency().is_some() {
             let was_idle = self.is_idle();
             let handed_over = self.barrier(&[])?;
@@ -80,8 +56,9 @@ impl Queue {
             }
         }
         view.on_destroy(move || {
+            drop(loan);
             if !cl::is_forked() {
-                workers::spawn(Box::new(move || drop(loan)));
+                workers::spawn(Box::new(move || drop(hold)));
             }
         })?;
         Ok(view)

@@ -5,7 +5,9 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 
+use crate::cl;
 use crate::error::{Error, Result};
+use crate::host::workers;
 
 /// Receives the failures of commands that had been accepted.
 pub type ErrorHandler = Arc<dyn Fn(&Error) + Send + Sync>;
@@ -73,6 +75,11 @@ impl Failures {
 
 impl Drop for Failures {
     fn drop(&mut self) {
+        // What the handler owns may call this library as it goes, and we may be under the lock of
+        // another queue whose command depended on this one's.
+        if let Some(handler) = self.handler.take().filter(|_| !cl::is_forked()) {
+            workers::spawn(Box::new(move || drop(handler)));
+        }
         for error in &self.pending.get_mut().for_waiter {
             log::warn!("nobody waited for this failure: {error}");
         }

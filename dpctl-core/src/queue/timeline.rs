@@ -381,7 +381,9 @@ impl Submission<'_> {
             .unordered_barrier(dependencies)
             .inspect_err(|_| self.state.follows = follows)?;
         self.state.follows = timeline.submitted();
-        self.state.barrier = Some(Arc::clone(&barrier));
+        // One that has been retired already would never be let go.
+        let is_in_flight = !self.state.in_flight.is_empty();
+        self.state.barrier = is_in_flight.then(|| Arc::clone(&barrier));
         Ok(barrier)
     }
 

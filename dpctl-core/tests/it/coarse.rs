@@ -139,3 +139,27 @@ fn freed_memory_is_not_fetched_and_its_successor_is_the_hosts_at_once() {
         assert_eq!(rig.download(&y), [6; 1024]);
     });
 }
+
+#[test]
+fn a_failed_move_is_an_error_and_loses_nothing() {
+    discrete(|| {
+        let rig = Rig::new();
+        let x = rig.words(UsmKind::Shared, 8, 1);
+        let fault = test_driver::fail_command(1);
+        assert!(rig.add(&rig.queue, &x, 0, &[]).wait().is_err());
+        assert_eq!(fault.disarm(), Some("clEnqueueSVMUnmap"));
+        Host::of(&x).words().fill(5);
+
+        let kernel = rig.add(&rig.queue, &x, 1, &[]);
+        let (fault, fetched) = (test_driver::fail_command(1), moved().1);
+        assert!(kernel.wait().is_err());
+        assert_eq!(fault.disarm(), Some("clEnqueueSVMMap"));
+        kernel.wait().unwrap();
+        assert_eq!(
+            moved().1 - fetched,
+            2 * 128,
+            "the second wait fetches it again"
+        );
+        assert_eq!(Host::of(&x).words(), [6; 8]);
+    });
+}

@@ -387,3 +387,16 @@ fn counts_balance_whichever_side_releases_first() {
         }
     });
 }
+
+#[test]
+fn once_its_view_is_released_memory_is_left_alone_by_unrelated_commands() {
+    let rig = Rig::new();
+    let x = rig.words(UsmKind::Shared, 8, 1);
+    let view = rig.queue.buffer_view(x.as_ptr(), 32).unwrap();
+    rig.queue.wait().unwrap();
+    release(view);
+    rig.queue.marker(&[]).unwrap();
+    Host::of(&x).words().fill(2);
+    rig.queue.wait().unwrap();
+    assert_eq!(Host::of(&x).words(), [2; 8]);
+}

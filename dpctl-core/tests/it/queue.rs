@@ -295,3 +295,41 @@ fn a_queue_may_be_dropped_the_moment_its_work_ends() {
     }
     assert_eq!(rig.download(&x), [300]);
 }
+
+#[test]
+fn a_queue_is_released_wherever_its_last_barrier_falls() {
+    isolated(Setup::new().test_driver(), || {
+        let context = Context::new(&[default_device()], None).unwrap();
+        for earlier in (0..20).cycle().take(400) {
+            let queue = Queue::new(&context, &default_device(), options(false)).unwrap();
+            (0..earlier).for_each(|_| queue.marker(&[]).unwrap().wait().unwrap());
+            queue.barrier(&[]).unwrap().wait().unwrap();
+        }
+        drop(context);
+        eventually(Default::default(), held);
+    });
+}
+
+#[test]
+fn an_error_handler_may_own_memory() {
+    let rig = Rig::new();
+    let owned = rig.allocate(UsmKind::Device, 8);
+    let error_handler: Option<ErrorHandler> = Some(Arc::new(move |_| println!("{owned:?}")));
+    let queue = Queue::new(
+        &rig.context,
+        rig.queue.device(),
+        QueueOptions {
+            error_handler,
+            ..options(true)
+        },
+    )
+    .unwrap();
+    let event = queue.marker(&[]).unwrap();
+    rig.queue.marker(&[&event]).unwrap();
+    queue.wait().unwrap();
+    drop((queue, event));
+    // Retiring the dependent lets go of the first queue, and so of its handler.
+    (0..40).for_each(|_| drop(rig.queue.marker(&[]).unwrap()));
+    rig.queue.wait().unwrap();
+    eventually(0, || rig.context.pool_stats().unwrap().used);
+}

@@ -69,8 +69,9 @@ impl History {
                 after.push(event.clone());
             }
         };
+        // Asking the driver keeps an ended command's failure from a command that only follows it.
         let must_order =
-            |earlier: &Use| !earlier.has_ended() && !queue.already_follows(&earlier.event);
+            |earlier: &Use| !queue.already_follows(&earlier.event) && !earlier.event.has_ended();
         self.writers.retain(|writer| {
             let succeeded = matches!(writer.event.known_outcome(), Some(Ok(())));
             // Data flows from a writer, so its failure must too, even if the order is implied.

@@ -115,7 +115,10 @@ impl<T: Pod, K: Kind> Buffer<T, K> {
     pub fn zeroed_aligned(queue: &Queue, len: usize, alignment: usize) -> Result<Self> {
         let mut buffer = Self::uninitialized(queue, len, alignment)?;
         if K::USM_KIND == UsmKind::Device {
-            queue.fill(ViewMut::from(&mut buffer).into_bytes(), 0)?;
+            // Without the handle's dependencies, whose failure would have the fill skipped.
+            let queue = Queue::wrap(queue.core().clone());
+            let fill = queue.fill(ViewMut::from(&mut buffer).into_bytes(), 0)?;
+            buffer.storage.zeroing = Some(fill.0);
         } else {
             buffer.storage.prepare_host_write()?;
             // SAFETY: the allocation holds `len` elements, and is the host's alone.

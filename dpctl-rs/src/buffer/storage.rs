@@ -17,6 +17,9 @@ use crate::{Error, ErrorKind, Result};
 pub(crate) struct Storage {
     allocation: Allocation,
     history: Mutex<History>,
+    /// The fill that gave device memory its first value. Unlike a later write, it leaves nothing
+    /// to fall back on if it fails.
+    pub(super) zeroing: Option<Event>,
     /// Whether a command may have written since the host's copy was last brought up to date.
     host_is_stale: AtomicBool,
     /// Held while that is done, so that a second reader neither repeats it nor gets ahead of it.
@@ -40,6 +43,7 @@ impl Storage {
         Ok(Self {
             allocation,
             history: Mutex::default(),
+            zeroing: None,
             host_is_stale: AtomicBool::new(true),
             refreshing: Mutex::new(()),
         })
@@ -61,7 +65,7 @@ impl Storage {
         self.wait_for_writers()?;
         let _one_at_a_time = self.refreshing.lock();
         if self.host_is_stale.load(Ordering::Relaxed) {
-            self.allocation.bring_to_host()?;
+            self.allocation.show_to_host()?;
             self.host_is_stale.store(false, Ordering::Relaxed);
         }
         Ok(())
@@ -147,6 +151,14 @@ pub(crate) fn submit(
                 "a buffer belongs to another context than the queue: download it and upload it again",
             ));
         }
+        if let Some(Err(error)) = storage.zeroing.as_ref().and_then(Event::known_outcome) {
+            let message = format!("a buffer is unusable, since zeroing it failed: {error}");
+            return Err(Error::new(ErrorKind::CommandFailed, message));
+        }
+        // Before the command, which may write some bytes even if it is then refused.
+        if *access != Access::Read {
+            storage.host_is_stale.store(true, Ordering::Relaxed);
+        }
         marks.push(
             storage
                 .history
@@ -170,9 +182,6 @@ pub(crate) fn submit(
                 .history
                 .lock()
                 .record(queue, bytes.clone(), *access, mark, &event);
-        }
-        if *access != Access::Read {
-            storage.host_is_stale.store(true, Ordering::Relaxed);
         }
     }
     Ok(event)

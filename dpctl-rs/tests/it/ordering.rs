@@ -232,3 +232,62 @@ fn a_random_program_agrees_with_the_host() {
         );
     });
 }
+
+#[test]
+fn the_host_reads_without_waiting_for_other_readers() {
+    also_discrete(|| {
+        let queue = Queue::new().unwrap();
+        let [mut x, mut y] = [0; 2].map(|_| SharedBuffer::<i32>::zeroed(&queue, 4).unwrap());
+        queue.fill(&mut x, 7).unwrap();
+        let gate = Gate::new(&queue);
+        let copy = gate.before(&queue).copy(&mut y, &x).unwrap();
+        assert_eq!(x.read().unwrap(), [7; 4]);
+        gate.release(&[&copy]);
+        x.write().unwrap()[0] = 1;
+        assert_eq!(queue.download(&x).unwrap(), [1, 7, 7, 7]);
+        assert_eq!(y.read().unwrap(), [7; 4]);
+    });
+}
+
+#[test]
+fn a_shared_buffers_halves_do_not_wait_for_each_others_queues() {
+    also_discrete(|| {
+        let [held, free] = [0; 2].map(|_| Queue::new().unwrap());
+        let mut x = SharedBuffer::<i32>::zeroed(&held, 4).unwrap();
+        let gate = Gate::new(&held);
+        let (left, right) = x.view_mut(..).unwrap().split_at(2).unwrap();
+        let first = gate.before(&held).fill(left, 1).unwrap();
+        assert!(free.fill(right, 2).unwrap().wait_timeout(PATIENCE).unwrap());
+        gate.release(&[&first]);
+        assert_eq!(x.read().unwrap(), [1, 1, 2, 2]);
+    });
+}
+
+#[test]
+fn an_unrelated_failure_neither_skips_the_zeroing_nor_a_later_write() {
+    let [queue, other] = [0; 2].map(|_| Queue::new().unwrap());
+    drop(queue.upload(&[-1i32; 4]).unwrap());
+    let failed = other.try_host_task(|| Err("no".into())).unwrap();
+    failed.wait().unwrap_err();
+    let doomed = other.after([&failed]);
+    let [mut x, mut y] = [0; 2].map(|_| DeviceBuffer::<i32>::zeroed(&doomed, 4).unwrap());
+    assert_eq!(queue.download(&x).unwrap(), [0; 4]);
+
+    doomed.copy(&mut y, &x).unwrap();
+    let (sender, receiver) = std::sync::mpsc::channel();
+    other.host_task(move || sender.send(()).unwrap()).unwrap();
+    receiver.recv().unwrap();
+    queue.fill(&mut x, 9).unwrap();
+    assert_eq!(queue.download(&x).unwrap(), [9; 4]);
+}
+
+#[test]
+fn a_buffer_whose_zeroing_failed_is_never_read() {
+    dpctl_test_utils::isolated(dpctl_test_utils::Setup::new().test_driver(), || {
+        let queue = Queue::builder().profiling(true).build().unwrap();
+        let _fault = dpctl_test_utils::test_driver::fail_command(1);
+        let x = DeviceBuffer::<i32>::zeroed(&queue, 4).unwrap();
+        assert!(queue.download(&x).is_err());
+        refused(queue.download(&x), ErrorKind::CommandFailed, &["zeroing"]);
+    });
+}

@@ -1,6 +1,6 @@
 //! Where one block is, and the commands that move it.
 
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 
 use crate::cl::{self, Mapping};
 use crate::error::{ErrorKind, Result};
@@ -13,6 +13,8 @@ use crate::queue::Timeline;
 pub(super) enum Place {
     Device,
     Host,
+    /// The host has the bytes, but after a failed unmap nobody knows if the block is mapped.
+    Stranded,
     /// Mapped for reading, with the bytes as they arrived, if anyone has seen them arrive.
     Mirror(Option<Box<[u8]>>),
 }
@@ -26,7 +28,8 @@ pub(super) struct Entry {
     /// The commands that have used it since the device last got it. Some may have ended.
     pub(super) users: Commands,
     pub(super) access: HostAccess,
-    pub(super) views: usize,
+    /// Each view of the block holds a strong reference.
+    pub(super) views: Weak<()>,
     pub(super) is_away: bool,
 }
 
@@ -51,6 +54,19 @@ impl Entry {
         self.users.push(Arc::clone(command));
     }
 
+    /// Forgets the last move if it has ended. If it failed, the bytes are where they were.
+    pub(super) fn finish_move(&mut self) -> Result<()> {
+        let ended = self.moving.take_if(|command| command.is_settled());
+        ended
+            .map_or(Ok(()), |command| command.result())
+            .inspect_err(|_| {
+                self.place = match self.place {
+                    Place::Device => Place::Stranded,
+                    _ => Place::Device,
+                };
+            })
+    }
+
     /// The host's copy.
     ///
     /// # Safety
@@ -67,11 +83,15 @@ impl Entry {
         timeline: &Arc<Timeline>,
         after: &[Arc<Command>],
     ) -> Result<()> {
+        self.finish_move()?;
+        if matches!(self.place, Place::Stranded) {
+            self.take_back(timeline, Mapping::Overwrite)?;
+        }
         let changes = match &self.place {
             Place::Device => return Ok(()),
             // SAFETY: the arrived bytes are recorded only once the map has ended.
             Place::Mirror(Some(arrived)) => changed_span(arrived, unsafe { self.host_bytes() }),
-            Place::Host | Place::Mirror(None) => None,
+            Place::Host | Place::Stranded | Place::Mirror(None) => None,
         };
         let earlier: Commands = after.iter().chain(&self.moving).cloned().collect();
         let mut queue = timeline.lock();
@@ -117,8 +137,26 @@ impl Entry {
         Ok(())
     }
 
+    /// Enqueues a refresh of the host's copy that leaves the block with the device, without
+    /// waiting for its users.
+    pub(super) fn peek(&self, timeline: &Arc<Timeline>) -> Result<Arc<Command>> {
+        let (mut queue, after) = (timeline.lock(), Dependencies::hidden(self.moving.clone()));
+        // SAFETY: the block is coarse-grained SVM, and the heap's fence covers the command.
+        let map = queue.record(after, |slot| unsafe {
+            slot.map(self.address, self.bytes, Mapping::Read)
+        })?;
+        // SAFETY: as above, and it is mapped by then.
+        queue.record(Dependencies::hidden([map]), |slot| unsafe {
+            slot.unmap(self.address)
+        })
+    }
+
+    pub(super) fn is_viewed(&self) -> bool {
+        self.views.strong_count() > 0
+    }
+
     pub(super) fn mapping(&self) -> Mapping {
-        if self.views > 0 {
+        if self.is_viewed() {
             Mapping::Read
         } else {
             Mapping::ReadWrite
@@ -127,8 +165,10 @@ impl Entry {
 
     /// Whether the host can use the block now.
     pub(super) fn has_arrived(&mut self) -> bool {
-        self.moving.take_if(|command| command.is_settled());
-        if self.moving.is_some() || matches!(self.place, Place::Device) {
+        if self.finish_move().is_err()
+            || self.moving.is_some()
+            || matches!(self.place, Place::Device)
+        {
             return false;
         }
         self.users.clear();

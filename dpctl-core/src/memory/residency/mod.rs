@@ -15,8 +15,8 @@ mod plan;
 
 use std::collections::BTreeMap;
 use std::ops::Range;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, Weak};
 use std::time::Duration;
 
 use parking_lot::{Mutex, MutexGuard};
@@ -25,7 +25,7 @@ use smallvec::SmallVec;
 use self::entry::{Entry, Place};
 pub(crate) use self::plan::with_host_access;
 use super::{Block, HostAccess, UsmKind};
-use crate::cl::Mapping;
+use crate::cl::{self, Mapping};
 use crate::context::{Backend, Context};
 use crate::error::Result;
 use crate::event::{Command, Commands, Dependencies};
@@ -69,7 +69,12 @@ impl State {
             self.away.push(block);
             AWAY.fetch_add(1, Ordering::Relaxed);
         }
-        entry.hand_over(timeline, after)?;
+        match (entry.access, &self.prompt) {
+            // No pending host task can be owed such a block, so it need wait for nothing, and
+            // its users on other queues need not wait for this one.
+            (HostAccess::OnRequest, Some(prompt)) => entry.hand_over(prompt, &[]),
+            _ => entry.hand_over(timeline, after),
+        }?;
         Ok(Some(entry))
     }
 
@@ -91,7 +96,7 @@ impl State {
         self.lent.retain(|block| {
             self.blocks
                 .get(block)
-                .is_some_and(|entry| entry.views > 0 || matches!(entry.place, Place::Mirror(_)))
+                .is_some_and(|entry| entry.is_viewed() || matches!(entry.place, Place::Mirror(_)))
         });
         AWAY.fetch_sub(before - self.lent.len(), Ordering::Release);
     }
@@ -100,6 +105,9 @@ impl State {
 impl Drop for State {
     fn drop(&mut self) {
         AWAY.fetch_sub(self.away.len() + self.lent.len(), Ordering::Release);
+        if let Some(prompt) = self.prompt.as_ref().filter(|_| !cl::is_forked()) {
+            prompt.retire();
+        }
     }
 }
 
@@ -132,6 +140,7 @@ impl Residency {
     /// Takes charge of a newly allocated block, whose contents do not matter.
     pub(super) fn admit(&self, block: &Block, access: HostAccess) -> Result<()> {
         let mut state = self.state.lock();
+        self.prompt(&mut state)?;
         let entry = state.blocks.entry(block.address).or_insert_with(|| Entry {
             address: block.address,
             bytes: block.capacity,
@@ -139,13 +148,13 @@ impl Residency {
             moving: None,
             users: Commands::new(),
             access,
-            views: 0,
+            views: Weak::new(),
             is_away: false,
         });
         entry.access = access;
         if matches!(
             (&entry.place, access),
-            (Place::Host, _) | (Place::Device, HostAccess::OnRequest)
+            (Place::Host | Place::Stranded, _) | (Place::Device, HostAccess::OnRequest)
         ) {
             return Ok(());
         }
@@ -159,6 +168,8 @@ impl Residency {
             return;
         };
         entry.users.clear();
+        // The failure of a move matters to nobody now, but where it left the block does.
+        _ = entry.finish_move();
         entry.moving = None;
         if let Place::Mirror(arrived) = &mut entry.place {
             *arrived = None;
@@ -185,29 +196,25 @@ impl Residency {
         !self.state.lock().lent.is_empty()
     }
 
-    pub(super) fn add_view(&self, block: usize) {
+    /// Has the block count as viewed until the result is dropped.
+    pub(super) fn lend(&self, block: usize) -> Option<Arc<()>> {
         let state = &mut *self.state.lock();
-        let Some(entry) = state.blocks.get_mut(&block) else {
-            return;
-        };
-        // Its owner may be using it on the host, so no unrelated command may take it away.
-        if entry.access == HostAccess::OnRequest {
-            return;
-        }
-        entry.views += 1;
+        // The owner of an on-request block may be using it on the host, so no unrelated command
+        // may take it away.
+        let entry = state
+            .blocks
+            .get_mut(&block)
+            .filter(|entry| entry.access == HostAccess::Automatic)?;
+        let view = entry.views.upgrade().unwrap_or_default();
+        entry.views = Arc::downgrade(&view);
         if !state.lent.contains(&block) {
             state.lent.push(block);
             AWAY.fetch_add(1, Ordering::Relaxed);
         }
+        Some(view)
     }
 
-    pub(super) fn remove_view(&self, block: usize) {
-        if let Some(entry) = self.state.lock().blocks.get_mut(&block) {
-            entry.views = entry.views.saturating_sub(1);
-        }
-    }
-
-    /// Gives `blocks`, and all lent ones, to the device for the command that `submit` enqueues.
+    /// Gives `blocks`, and all that have a view, to the device for the command that `submit` enqueues.
     pub(crate) fn with_device_access(
         &self,
         timeline: &Arc<Timeline>,
@@ -217,16 +224,14 @@ impl Residency {
     ) -> Result<Arc<Command>> {
         let mut state = self.state.lock();
         let shared = blocks.iter().filter(|block| block.kind != UsmKind::Device);
-        let used: SmallVec<[usize; 16]> = shared
-            .map(|block| block.address)
-            .chain(state.lent.iter().copied())
-            .collect();
+        let is_viewed = |block: &&usize| state.blocks.get(block).is_some_and(Entry::is_viewed);
+        let viewed = state.lent.iter().filter(is_viewed).copied();
+        let used: SmallVec<[usize; 16]> = shared.map(|block| block.address).chain(viewed).collect();
         let given = dependencies.commands.len();
         let handed_over = used.iter().try_for_each(|&block| {
             if let Some(entry) =
                 state.hand_over(block, timeline, &dependencies.commands[..given])?
             {
-                entry.moving.take_if(|command| command.is_settled());
                 dependencies.commands.extend(entry.moving.clone());
             }
             Ok(())
@@ -263,6 +268,22 @@ impl Residency {
         self.fetch(self.state.lock(), block, None)
     }
 
+    /// Like [`Self::bring_to_host`] for reading only, when the block's pending users only read.
+    pub(super) fn show_to_host(&self, block: usize) -> Result<()> {
+        let mut state = self.state.lock();
+        let prompt = self.prompt(&mut state)?;
+        let is_busy = |entry: &&Entry| {
+            matches!(entry.place, Place::Device) && entry.users.iter().any(|user| !user.poll())
+        };
+        let Some(entry) = state.blocks.get(&block).filter(is_busy) else {
+            return self.fetch(state, block, None);
+        };
+        let peek = entry.peek(&prompt);
+        drop(state);
+        prompt.wait_until(prompt.submitted());
+        peek?.result()
+    }
+
     /// Waits for the block's users, and then until the host has the device's bytes.
     fn fetch(
         &self,
@@ -275,14 +296,13 @@ impl Residency {
         while let Some(entry) = state.blocks.get_mut(&block) {
             let unfinished: Commands = entry.unfinished().cloned().collect();
             if !unfinished.is_empty() {
-                let moving = entry.moving.clone();
                 MutexGuard::unlocked(&mut state, || {
                     unfinished.iter().for_each(|command| command.wait())
                 });
                 prompt.retire();
-                moving.map_or(Ok(()), |command| command.result())?;
                 continue;
             }
+            entry.finish_move()?;
             if std::mem::take(&mut refresh) && matches!(entry.place, Place::Mirror(_)) {
                 entry.hand_over(&prompt, &[])?;
             }
@@ -308,10 +328,7 @@ impl Residency {
         let mut moves = Commands::new();
         if refresh {
             for block in state.lent.clone() {
-                let stale = |entry: &Entry| {
-                    entry.access == HostAccess::Automatic
-                        && matches!(entry.place, Place::Mirror(Some(_)))
-                };
+                let stale = |entry: &Entry| matches!(entry.place, Place::Mirror(Some(_)));
                 if state.blocks.get(&block).is_some_and(stale) {
                     result = result.and(state.hand_over(block, &prompt, &[]).map(drop));
                 }
@@ -323,6 +340,8 @@ impl Residency {
             let Some(entry) = blocks.get_mut(block) else {
                 continue;
             };
+            // Whoever depended on a failed move has its error already.
+            _ = entry.finish_move();
             let is_ours = |command: &Arc<Command>| prompt.implies(command);
             if matches!(entry.place, Place::Device) {
                 if !entry.unfinished().all(is_ours) {
