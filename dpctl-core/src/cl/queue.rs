@@ -14,15 +14,14 @@ use crate::error::Result;
 #[derive(Default)]
 pub(crate) struct WaitList<'a>(SmallVec<[cl_event; 16]>, PhantomData<&'a Event>);
 
-impl WaitList<'_> {
+impl<'a> WaitList<'a> {
+    #[inline]
+    pub(crate) fn push(&mut self, event: &'a Event) {
+        self.0.push(event.raw());
+    }
+
     pub(crate) fn is_empty(&self) -> bool {
         self.0.is_empty()
-    }
-}
-
-impl<'a> FromIterator<&'a Event> for WaitList<'a> {
-    fn from_iter<I: IntoIterator<Item = &'a Event>>(events: I) -> Self {
-        Self(events.into_iter().map(Event::raw).collect(), PhantomData)
     }
 }
 

@@ -67,7 +67,9 @@ struct Links {
 }
 
 pub(crate) struct Command {
-    native: OnceLock<cl::Event>,
+    native: Option<cl::Event>,
+    /// A complete event for other code, if it asks for one and `native` is `None`.
+    stand_in: OnceLock<cl::Event>,
     /// The address of the `cl_context` that `native` belongs to.
     context: usize,
     origin: Origin,
@@ -95,7 +97,8 @@ impl Command {
             } else {
                 Ok(()).into()
             },
-            native: native.map_or_else(OnceLock::new, OnceLock::from),
+            native,
+            stand_in: OnceLock::new(),
             context,
             origin,
             links: (!dependencies.commands.is_empty()).then(|| {
@@ -112,12 +115,12 @@ impl Command {
     /// The driver's event. Every command that has not ended has one.
     #[inline]
     pub(crate) fn native(&self) -> Option<&cl::Event> {
-        self.native.get()
+        self.native.as_ref()
     }
 
     /// The driver's event, made now if the command never needed one.
     pub(super) fn materialize(&self) -> Result<&cl::Event> {
-        if let Some(native) = self.native() {
+        if let Some(native) = self.native().or(self.stand_in.get()) {
             return Ok(native);
         }
         let timeline = self.timeline().ok_or_else(|| {
@@ -127,7 +130,7 @@ impl Command {
             )
         })?;
         let native = cl::Event::completed(&timeline.backend().handle)?;
-        Ok(self.native.get_or_init(|| native))
+        Ok(self.stand_in.get_or_init(|| native))
     }
 
     pub(crate) fn context(&self) -> usize {
@@ -269,8 +272,18 @@ impl Command {
     }
 
     /// Settles this command if `ended` says that it, and each dependency, has ended.
+    #[inline]
     fn advance(&self, ended: impl Fn(&Self) -> Option<Result<()>>) -> bool {
         let Some(own) = ended(self) else { return false };
+        if self.next_unsettled(&mut 0).is_some() && !self.settle_dependencies(ended) {
+            return false;
+        }
+        self.conclude(own);
+        true
+    }
+
+    #[inline(never)]
+    fn settle_dependencies(&self, ended: impl Fn(&Self) -> Option<Result<()>>) -> bool {
         // A chain may be a million commands long, so the stack is our own.
         let mut stack = SmallVec::<[(Arc<Self>, Result<()>); 4]>::new();
         let mut cursors = SmallVec::<[usize; 5]>::from_elem(0, 1);
@@ -289,10 +302,10 @@ impl Command {
                 command.conclude(result);
             }
         }
-        self.conclude(own);
         true
     }
 
+    #[inline]
     fn next_unsettled(&self, cursor: &mut usize) -> Option<Arc<Self>> {
         let links = self.links.as_ref()?.lock();
         let rest = links.dependencies.commands.get(*cursor..)?;

@@ -51,8 +51,9 @@ impl Queue {
             );
         }
         let local = kernel.check_launch(self.device(), range, args)?;
+        let mut uses = Uses::default();
         // SAFETY: the caller vouches for the buffers.
-        let uses = unsafe { self.check_memory(kernel, args, indirect) }?;
+        unsafe { self.check_memory(kernel, args, indirect, &mut uses) }?;
         let dependencies = self.resolve(after)?;
         let global = range.global.as_opencl();
         if global.contains(&0) {
@@ -86,9 +87,9 @@ impl Queue {
         kernel: &Kernel,
         args: &[Arg],
         indirect: &[*const c_void],
-    ) -> Result<Uses> {
+        uses: &mut Uses,
+    ) -> Result<()> {
         let (context, backend) = (self.context(), self.context().backend());
-        let mut uses = Uses::default();
         let mut strangers = SmallVec::<[usize; 8]>::new();
         let mut heap = context.heap().lock();
         for (index, arg) in args.iter().enumerate() {
@@ -96,7 +97,9 @@ impl Queue {
                 Arg::Pointer(pointer) if !pointer.is_null() => match heap.lookup(pointer.addr()) {
                     Lookup::Inside(block) | Lookup::End(block) => {
                         // Only the coarse tier needs to know.
-                        uses.blocks.extend(context.residency().map(|_| block));
+                        if context.residency().is_some() {
+                            uses.blocks.push(block);
+                        }
                     }
                     Lookup::Freed | Lookup::Unknown => strangers.push(index),
                 },
@@ -128,11 +131,11 @@ impl Queue {
                 .extend(reached.map(|block| heap.hold(context, block)));
         }
         drop(heap);
-        for index in strangers {
+        for &index in &strangers {
             // SAFETY: the caller's promise.
             unsafe { self.check_stranger(kernel, index, &args[index]) }?;
         }
-        Ok(uses)
+        Ok(())
     }
 
     /// Checks a memory argument that is none of our live allocations.

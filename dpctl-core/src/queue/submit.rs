@@ -6,7 +6,7 @@ use super::Queue;
 use super::timeline::Submission;
 use crate::cl;
 use crate::error::{Result, bail};
-use crate::event::{Command, Dependencies, Event, Gate, Origin};
+use crate::event::{Command, Commands, Dependencies, Event, Gate, Origin};
 use crate::host::exit;
 use crate::memory::Block;
 
@@ -54,10 +54,10 @@ impl Queue {
                 after.len()
             );
         }
-        let mut commands: crate::event::Commands = after
-            .iter()
-            .map(|event| Arc::clone(event.command()))
-            .collect();
+        let mut commands = Commands::new();
+        for event in after {
+            commands.push(Arc::clone(event.command()));
+        }
         let backend = self.context().backend();
         for command in after.iter().map(|event| event.command()) {
             // Asking also finds failures: PoCL hangs on a wait list that holds a failed event.

@@ -174,7 +174,9 @@ impl Timeline {
                 self.nothing.get_or_init(|| made)
             }
         };
-        slot.queue.after(&WaitList::from_iter([nothing])).marker()
+        let mut wait = WaitList::default();
+        wait.push(nothing);
+        slot.queue.after(&wait).marker()
     }
 
     /// Takes the queue for a run of commands that no other thread's may come between.
@@ -438,10 +440,16 @@ impl Submission<'_> {
             .barrier
             .as_ref()
             .filter(|_| timeline.emulates_barriers());
-        let wait: WaitList = (dependencies.commands.iter().chain(earlier).chain(barrier))
-            .filter(|c| !c.is_settled() && c.context() == backend.id() && !timeline.implies(c))
-            .filter_map(|command| command.native())
-            .collect();
+        let mut wait = WaitList::default();
+        for command in dependencies.commands.iter().chain(earlier).chain(barrier) {
+            if !command.is_settled()
+                && command.context() == backend.id()
+                && !timeline.implies(command)
+                && let Some(native) = command.native()
+            {
+                wait.push(native);
+            }
+        }
         let native = command(timeline.native.after(&wait))?;
         drop(wait);
         if !backend.quirks.starts_unflushed
