@@ -66,7 +66,7 @@ cdef SyclDevice find_device(object filter_string, object error):
     return select_device(c.DPCTLFilterSelector_Create(text), error)
 
 
-def get_devices(backend=backend_type.all, device_type=device_type.all):
+def get_devices(backend="all", device_type="all"):
     """The root devices of a backend and a type, each given as an enum member or by its name."""
     cdef int mask = BACKEND_BITS[member(backend_type, backend)] | device_type_bits(device_type)
     cdef c.DPCTLDeviceVectorRef devices
@@ -75,7 +75,7 @@ def get_devices(backend=backend_type.all, device_type=device_type.all):
     return take_devices(devices, SyclDeviceCreationError)
 
 
-def get_num_devices(backend=backend_type.all, device_type=device_type.all):
+def get_num_devices(backend="all", device_type="all"):
     """How many devices `get_devices` lists."""
     return len(get_devices(backend, device_type))
 

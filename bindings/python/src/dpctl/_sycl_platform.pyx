@@ -7,7 +7,7 @@ from dpctl._sycl_device cimport device_type_bits, find_device, take_devices
 
 import warnings
 
-from dpctl import enum_types
+from dpctl.enum_types import backend_type
 
 cdef object BLANK = object()
 
@@ -72,7 +72,7 @@ cdef class SyclPlatform:
     @property
     def backend(self):
         """Always `backend_type.opencl`."""
-        return enum_types.backend_type.opencl
+        return backend_type.opencl
 
     @property
     def default_context(self):
@@ -82,7 +82,7 @@ cdef class SyclPlatform:
             ref = c.DPCTLPlatform_GetDefaultContext(self._ref)
         return SyclContext._create(ref)
 
-    def get_devices(self, device_type=enum_types.device_type.all):
+    def get_devices(self, device_type="all"):
         """Its devices of a type, given as an enum member or by its name."""
         cdef c.DPCTLSyclDeviceType kind = <c.DPCTLSyclDeviceType>device_type_bits(device_type)
         return take_devices(c.DPCTLPlatform_GetDevices(self._ref, kind), RuntimeError)
