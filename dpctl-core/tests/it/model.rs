@@ -327,10 +327,9 @@ impl Program<'_> {
         }
         move || {
             if let Some(host) = host {
-                assert!(
-                    host.bytes()[span.clone()] == before,
-                    "the host read stale bytes"
-                );
+                let differs = |(a, b): (&u8, &u8)| a != b;
+                let stale = host.bytes()[span.clone()].iter().zip(&before).position(differs);
+                assert_eq!(stale, None, "the host read stale bytes in {span:?}");
                 invert(&mut host.bytes()[span]);
             }
         }
