@@ -45,6 +45,9 @@ pub(crate) struct Quirks {
     /// Each status query slows a busy queue by a microsecond. A fault on the device fails all that
     /// follows it, so on an in-order queue one success vouches for the commands before it.
     pub(crate) costly_status_queries: bool,
+    /// A migration completes at once, ahead of the commands before it. Shared memory lives on the
+    /// device whenever it is unmapped, so a prefetch needs none.
+    pub(crate) migration_ignores_order: bool,
     /// Fills run several times faster with a 16-byte pattern than with a narrow one.
     pub(crate) prefers_wide_fills: bool,
     /// Copies to and from pageable host memory run at a tenth of the speed of pinned memory.
@@ -84,6 +87,7 @@ impl Quirks {
             only_plain_markers_have_times: driver == Nvidia,
             svm_arguments_stick: driver == Nvidia,
             costly_status_queries: driver == Nvidia,
+            migration_ignores_order: driver == Nvidia,
             prefers_wide_fills: driver == Nvidia,
             slow_pageable_copies: driver == Nvidia,
             builds_for_root_devices: driver == Pocl,

@@ -106,13 +106,15 @@ impl Program {
 
     /// The program must be built.
     pub(crate) fn kernel_names(&self) -> Result<Vec<String>> {
-        let names = match info::string(self.query(CL_PROGRAM_KERNEL_NAMES)) {
-            // Intel's answer for a program without kernels.
+        // Asked for the names of no kernels, NVIDIA's driver crashes and Intel's gives an error.
+        match info::value::<usize>(self.query(CL_PROGRAM_NUM_KERNELS)) {
             Err(error) if error.opencl_code() == Some(CL_INVALID_PROGRAM_EXECUTABLE) => {
-                String::new()
+                return Ok(Vec::new());
             }
-            names => names?,
+            Ok(0) => return Ok(Vec::new()),
+            count => count?,
         };
+        let names = info::string(self.query(CL_PROGRAM_KERNEL_NAMES))?;
         let names = names.split(';').filter(|name| !name.is_empty());
         Ok(names.map(str::to_owned).collect())
     }

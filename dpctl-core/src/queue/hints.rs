@@ -29,13 +29,13 @@ impl Queue {
             .context()
             .operand(address, bytes, "the range to prefetch")?
             .block();
-        let can_migrate = backend.tier == MemoryTier::IntelUsm
-            || (self
-                .device()
-                .info()
-                .opencl_version
-                .min(self.context().platform().opencl_version()))
-                >= (2, 1);
+        let version = self
+            .device()
+            .info()
+            .opencl_version
+            .min(self.context().platform().opencl_version());
+        let can_migrate = (backend.tier == MemoryTier::IntelUsm || version >= (2, 1))
+            && !backend.quirks.migration_ignores_order;
         match block.filter(|block| block.kind != UsmKind::Device) {
             Some(block) if can_migrate && block.kind == UsmKind::Shared => {
                 let usm = backend.usm()?;

@@ -328,7 +328,10 @@ impl Program<'_> {
         move || {
             if let Some(host) = host {
                 let differs = |(a, b): (&u8, &u8)| a != b;
-                let stale = host.bytes()[span.clone()].iter().zip(&before).position(differs);
+                let stale = host.bytes()[span.clone()]
+                    .iter()
+                    .zip(&before)
+                    .position(differs);
                 assert_eq!(stale, None, "the host read stale bytes in {span:?}");
                 invert(&mut host.bytes()[span]);
             }

@@ -333,3 +333,48 @@ fn an_error_handler_may_own_memory() {
     rig.queue.wait().unwrap();
     eventually(0, || rig.context.pool_stats().unwrap().used);
 }
+
+/// A gate is not enough here: NVIDIA's driver holds a migration back for a user event, but not for
+/// a kernel that is running.
+#[test]
+fn commands_that_do_little_still_follow_a_running_kernel() {
+    const STEPS: u32 = 1 << 18;
+    let rig = Rig::new();
+    let (crawl, y) = (
+        rig.bundle.kernel("crawl").unwrap(),
+        rig.words(UsmKind::Shared, 8, 0),
+    );
+    let (x, elsewhere) = (rig.words(UsmKind::Device, 1, 0), rig.queue(true));
+    let args = [
+        Arg::Pointer(x.as_ptr()),
+        Arg::Scalar(ScalarType::U32, &STEPS.to_ne_bytes()),
+    ];
+    let mut wrong = Vec::new();
+    for in_order in [true, false] {
+        let queue = rig.queue(in_order);
+        let other = || elsewhere.marker(&[]).unwrap();
+        let commands: [(&str, &dyn Fn() -> Result<Event>); 7] = [
+            ("barrier", &|| queue.barrier(&[])),
+            ("barrier with a list", &|| queue.barrier(&[&other()])),
+            ("marker", &|| queue.marker(&[])),
+            ("marker with a list", &|| queue.marker(&[&other()])),
+            ("prefetch", &|| queue.prefetch(y.as_ptr(), 32, &[])),
+            ("advice", &|| queue.mem_advise(y.as_ptr(), 32, 0, &[])),
+            ("host task", &|| queue.host_task(&[], |_| Ok(()))),
+        ];
+        for (name, command) in commands {
+            rig.add(&queue, &y, 1, &[]);
+            let kernel = launch(&queue, &crawl, 1, &args, &[]).unwrap();
+            if !in_order {
+                queue.barrier(&[]).unwrap();
+            }
+            command().unwrap().wait().unwrap();
+            let seen = rig.download(&x)[0];
+            kernel.wait().unwrap();
+            if seen != rig.download(&x)[0] {
+                wrong.push((name, in_order));
+            }
+        }
+    }
+    assert_eq!(wrong, []);
+}

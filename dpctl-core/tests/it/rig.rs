@@ -34,6 +34,10 @@ kernel void sizes(global uint *out) {
         }
 }
 
+kernel void crawl(volatile global uint *x, uint steps) {
+    for (uint i = 0; i < steps; i++) x[0]++;
+}
+
 kernel void sum(global uint *x, local uint *part) {
     part[get_local_id(0)] = x[get_global_id(0)];
     barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);

@@ -263,7 +263,11 @@ fn prefetch_migrates() {
         let x = rig.allocate(UsmKind::Shared, 4096);
         rig.queue.prefetch(x.as_ptr(), 4096, &[]).unwrap();
         let counters = test_driver::counters();
-        assert_eq!((counters.migrations, counters.bytes_to_device), (1, 4096));
+        let migrations = u64::from(rig.context.platform().known_vendor() != PlatformVendor::Nvidia);
+        assert_eq!(
+            (counters.migrations, counters.bytes_to_device),
+            (migrations, 4096)
+        );
         rig.add(&rig.queue, &x, 1, &[]).wait().unwrap();
         assert_eq!(test_driver::counters().bytes_to_device, 4096);
     });
