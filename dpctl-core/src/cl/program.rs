@@ -6,8 +6,8 @@ use std::ptr;
 use opencl_sys::{
     CL_BUILD_SUCCESS, CL_INVALID_PROGRAM_EXECUTABLE, CL_PROGRAM_BINARIES, CL_PROGRAM_BINARY_SIZES,
     CL_PROGRAM_BUILD_GLOBAL_VARIABLE_TOTAL_SIZE, CL_PROGRAM_BUILD_LOG, CL_PROGRAM_BUILD_STATUS,
-    CL_PROGRAM_CONTEXT, CL_PROGRAM_DEVICES, CL_PROGRAM_KERNEL_NAMES, cl_build_status, cl_context,
-    cl_device_id, cl_uint,
+    CL_PROGRAM_CONTEXT, CL_PROGRAM_DEVICES, CL_PROGRAM_KERNEL_NAMES, CL_PROGRAM_NUM_KERNELS,
+    cl_build_status, cl_context, cl_device_id, cl_uint,
 };
 
 use super::{Context, Device, Program, call, create, info};
