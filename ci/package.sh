@@ -9,10 +9,12 @@ use_scratch
 need use_driver pocl
 # Shared, so that dependencies are not built again.
 CARGO_TARGET_DIR=$(target_dir)
-export CARGO_TARGET_DIR
+export CARGO_TARGET_DIR CARGO_PROFILE_DEV_DEBUG=false
 
 say "Packaging"
-cargo package --quiet --workspace --allow-dirty
+cargo package --quiet --allow-dirty --workspace --no-verify
+# Only the crates that are released are also built from their packages.
+cargo package --quiet --allow-dirty -p dpctl-core -p dpctl-rs -p dpctl-capi
 
 say "The README's program, from another crate"
 mkdir -p "$SCRATCH/outside/src"
@@ -26,9 +28,6 @@ edition = "2024"
 
 [dependencies]
 dpctl-rs = { git = "file://$ROOT", rev = "$(git rev-parse HEAD)", default-features = false }
-
-[profile.dev.package."*"]
-debug = false
 END
 cd "$SCRATCH/outside"
 limited 600 cargo run --quiet

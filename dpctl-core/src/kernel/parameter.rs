@@ -147,6 +147,7 @@ impl fmt::Display for Parameter {
         }
         f.write_str(self.type_name().unwrap_or(match self.kind {
             ParameterKind::Pointer | ParameterKind::Local => "void*",
+            ParameterKind::Value { .. } => "struct",
             _ => "?",
         }))?;
         self.name().map_or(Ok(()), |name| write!(f, " {name}"))

@@ -40,8 +40,8 @@ fn parameters_have_kinds_sizes_and_names() {
         (Scalar(ScalarType::F32), "float factor"),
         (Scalar(ScalarType::I64), "long count"),
         (Value { size: Some(16) }, "float3 direction"),
-        (Value { size: Some(24) }, "? padded"),
-        (Value { size: Some(5) }, "? packed"),
+        (Value { size: Some(24) }, "struct padded"),
+        (Value { size: Some(5) }, "struct packed"),
     ];
     assert_eq!(found, expected.map(|(kind, text)| (kind, text.to_owned())));
 }

@@ -1,5 +1,9 @@
 // c = a * b, for row-major matrices of any shape: a is rows x inner, b is inner x columns.
-// Each work-group computes one TILE x TILE block of c. The host defines TILE.
+// Each work-group computes one TILE x TILE block of c.
+#ifndef TILE
+#define TILE 16
+#endif
+
 kernel void matmul(uint rows, uint inner, uint columns,
                    global const float *a, global const float *b, global float *c) {
     local float a_tile[TILE][TILE], b_tile[TILE][TILE];
