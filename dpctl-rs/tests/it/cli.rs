@@ -214,7 +214,7 @@ fn build_prints_the_kernels_or_the_log() {
 
 #[test]
 fn bench_reports_every_figure_and_no_progress_to_a_pipe() {
-    let output = dpctl(&["bench", "0"]);
+    let output = dpctl(&["bench", "0", "--size", "1"]);
     check(
         &output,
         0,

@@ -15,16 +15,23 @@ const SOURCE: &str = "
         size_t i = get_global_id(0);
         a[i] = b[i] + 3 * c[i];
     }";
-/// Larger than any cache, if the device has room.
-const MAX_BUFFER_BYTES: u64 = 256 << 20;
 const STREAM_LENGTH: u32 = 200;
 const TIME_PER_FIGURE: Duration = Duration::from_millis(300);
 
-pub(crate) fn run(choice: &Choice, out: &mut dyn Write) -> Result {
+#[derive(clap::Args)]
+pub(crate) struct Options {
+    #[command(flatten)]
+    choice: Choice,
+    /// The size of each buffer, if the device has room
+    #[arg(long, value_name = "MIB", default_value_t = 256, value_parser = clap::value_parser!(u32).range(1..))]
+    size: u32,
+}
+
+pub(crate) fn run(options: &Options, out: &mut dyn Write) -> Result {
     let mut failures = 0;
-    for device in choice.at_least_one()? {
+    for device in options.choice.at_least_one()? {
         writeln!(out, "{}", title(&device))?;
-        if let Err(error) = bench(&device, out) {
+        if let Err(error) = bench(&device, u64::from(options.size) << 20, out) {
             if error.is::<std::io::Error>() {
                 return Err(error);
             }
@@ -38,11 +45,11 @@ pub(crate) fn run(choice: &Choice, out: &mut dyn Write) -> Result {
     }
 }
 
-fn bench(device: &Device, out: &mut dyn Write) -> Result {
+fn bench(device: &Device, bytes: u64, out: &mut dyn Write) -> Result {
     let queue = Queue::builder().device(device).build()?;
     let bundle = with_progress("compiling", || queue.compile(SOURCE))?;
     latency(&queue, &bundle.kernel("count")?, out)?;
-    bandwidth(&queue, &bundle.kernel("triad")?, out)
+    bandwidth(&queue, &bundle.kernel("triad")?, bytes, out)
 }
 
 fn latency(queue: &Queue, count: &dpctl::Kernel, out: &mut dyn Write) -> Result {
@@ -64,10 +71,10 @@ fn latency(queue: &Queue, count: &dpctl::Kernel, out: &mut dyn Write) -> Result 
     Ok(())
 }
 
-fn bandwidth(queue: &Queue, triad: &dpctl::Kernel, out: &mut dyn Write) -> Result {
+fn bandwidth(queue: &Queue, triad: &dpctl::Kernel, bytes: u64, out: &mut dyn Write) -> Result {
     let device = queue.device();
     let room = (device.info().global_mem_size / 16).min(device.info().max_mem_alloc_size);
-    let bytes = 1 << room.clamp(1 << 10, MAX_BUFFER_BYTES).ilog2();
+    let bytes = bytes.min(1 << room.max(1 << 10).ilog2());
     let len = bytes as usize / size_of::<f32>();
     let allocate = || DeviceBuffer::<f32>::zeroed(queue, len);
     let (mut a, mut b, mut c) = (allocate()?, allocate()?, allocate()?);

@@ -39,7 +39,7 @@ enum Command {
     Build(build::Options),
     /// Measure launch latency and memory bandwidth on each device
     #[command(after_help = FILTER_HELP)]
-    Bench(Choice),
+    Bench(bench::Options),
 }
 
 #[derive(clap::Args)]
@@ -70,7 +70,7 @@ fn main() -> ExitCode {
         Command::Ls(options) => ls::run(&options, out),
         Command::Check(choice) => check::run(&choice, out),
         Command::Build(options) => build::run(&options, out),
-        Command::Bench(choice) => bench::run(&choice, out),
+        Command::Bench(options) => bench::run(&options, out),
     };
     let Err(error) = result.and_then(|()| Ok(out.flush()?)) else {
         return ExitCode::SUCCESS;
