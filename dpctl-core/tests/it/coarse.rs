@@ -74,7 +74,8 @@ fn a_host_task_between_pending_kernels_sees_and_is_seen() {
         let barrier = queue.barrier(&[]).unwrap();
         queue.barrier(&[]).unwrap();
         let task = task_queue.host_task(&[&barrier], move |_| {
-            Ok(host.words().iter_mut().for_each(|word| *word *= 10))
+            host.words().iter_mut().for_each(|word| *word *= 10);
+            Ok(())
         });
         let last = rig.add(&queue, &x, 3, &[&task.unwrap()]);
         drop(gate);
@@ -92,8 +93,11 @@ fn pending_work_on_other_memory_delays_neither_host_tasks_nor_waits() {
     rig.queue.host_task(&[], |_| Ok(())).unwrap();
     let (free, host) = (rig.queue(true), Host::of(&y));
     rig.add(&free, &y, 1, &[]);
-    free.host_task(&[], move |_| Ok(host.words()[0] *= 10))
-        .unwrap();
+    free.host_task(&[], move |_| {
+        host.words()[0] *= 10;
+        Ok(())
+    })
+    .unwrap();
     rig.add(&free, &y, 1, &[]).wait().unwrap();
     assert_eq!(host.words()[..2], [21, 3]);
     drop(gate);

@@ -227,7 +227,8 @@ fn foreign_work_through_a_view_and_the_host_see_each_other() {
             partner.foreign_add(view, 16, 1, &[]);
             rig.queue
                 .host_task(&[], move |_| {
-                    Ok(host.words().iter_mut().for_each(|word| *word *= 10))
+                    host.words().iter_mut().for_each(|word| *word *= 10);
+                    Ok(())
                 })
                 .unwrap();
             partner.foreign_add(view, 16, 1, &[]);

@@ -197,7 +197,8 @@ fn cached_and_deferred_memory_is_given_back_before_an_allocation_fails() {
         let busy = rig.allocate(UsmKind::Device, 4 * MIB);
         rig.queue
             .host_task(&[], |_| {
-                Ok(std::thread::sleep(std::time::Duration::from_millis(100)))
+                std::thread::sleep(std::time::Duration::from_millis(100));
+                Ok(())
             })
             .unwrap();
         drop(busy);

@@ -247,7 +247,10 @@ fn a_failure_reaches_the_waiter_the_dependents_and_the_handler_once() {
     let far = other.queue.barrier(&[&near]).unwrap();
     let told = other
         .queue
-        .host_task(&[&far], |inputs| Ok(assert!(inputs.is_err())))
+        .host_task(&[&far], |inputs| {
+            assert!(inputs.is_err());
+            Ok(())
+        })
         .unwrap();
     drop(gate);
     for event in [&told, &far, &near, &failed] {

@@ -31,7 +31,8 @@ fn eight_threads_share_queues_a_kernel_and_the_pool() {
                             let host = Host::of(&x);
                             last = queue
                                 .host_task(&[&last], move |_| {
-                                    Ok(assert_eq!(host.words(), [6 * id; 64]))
+                                    assert_eq!(host.words(), [6 * id; 64]);
+                                    Ok(())
                                 })
                                 .unwrap();
                         }
