@@ -1,6 +1,6 @@
 //! What we know about one submitted command, and how we learn that it has ended.
 
-use std::sync::atomic::{AtomicU8, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU8, Ordering};
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
@@ -74,7 +74,9 @@ pub(crate) struct Command {
     context: usize,
     origin: Origin,
     /// Set once the command has ended and every dependency has an outcome too.
-    outcome: OnceLock<Result<()>>,
+    settled: AtomicBool,
+    /// Set before `settled`, if at all.
+    failure: OnceLock<Error>,
     links: Option<Mutex<Links>>,
     failed_queries: AtomicU8,
     /// The first step of the operation that this command ends, for its start time.
@@ -92,11 +94,8 @@ impl Command {
     ) -> Arc<Self> {
         let events = usize::from(dependencies.listed > 0);
         Arc::new(Self {
-            outcome: if native.is_some() {
-                OnceLock::new()
-            } else {
-                Ok(()).into()
-            },
+            settled: AtomicBool::new(native.is_none()),
+            failure: OnceLock::new(),
             native,
             stand_in: OnceLock::new(),
             context,
@@ -169,12 +168,12 @@ impl Command {
     /// Whether it is known to have ended, without asking the driver.
     #[inline]
     pub(crate) fn is_settled(&self) -> bool {
-        self.outcome.get().is_some()
+        self.settled.load(Ordering::Acquire)
     }
 
     #[inline]
     pub(crate) fn failure(&self) -> Option<&Error> {
-        self.outcome.get()?.as_ref().err()
+        self.failure.get().filter(|_| self.is_settled())
     }
 
     /// Its failure, if it is known to have one.
@@ -259,15 +258,19 @@ impl Command {
             })
     }
 
-    /// Records how it ended. The first outcome stands.
+    /// Records how it ended. The first failure stands.
+    #[inline]
     pub(crate) fn settle(&self, outcome: Result<()>) {
-        self.outcome.get_or_init(|| {
-            // Reported first, so that whoever sees the outcome also finds the report.
-            if let (Err(error), Some(timeline)) = (&outcome, self.timeline()) {
-                timeline.failures().report(error);
-            }
-            outcome
-        });
+        if let Err(error) = outcome {
+            self.failure.get_or_init(|| {
+                // Reported first, so that whoever sees the failure also finds the report.
+                if let Some(timeline) = self.timeline() {
+                    timeline.failures().report(&error);
+                }
+                error
+            });
+        }
+        self.settled.store(true, Ordering::Release);
         self.prune_links(0);
     }
 

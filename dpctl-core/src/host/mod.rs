@@ -5,6 +5,7 @@
 
 pub(crate) mod exit;
 pub(crate) mod monitor;
+pub(crate) mod team;
 pub(crate) mod workers;
 
 use std::thread;

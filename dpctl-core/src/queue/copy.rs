@@ -6,9 +6,10 @@ use std::sync::Arc;
 use smallvec::SmallVec;
 
 use super::Queue;
+use crate::cl;
 use crate::error::{Result, bail};
 use crate::event::Event;
-use crate::host::monitor;
+use crate::host::{monitor, team};
 use crate::memory::Operand;
 
 /// Up to this size, the calling thread does a copy or fill sooner than a driver can start one.
@@ -28,7 +29,7 @@ impl Queue {
         bytes: usize,
         after: &[&Event],
     ) -> Result<Event> {
-        crate::cl::check_not_forked()?;
+        cl::check_not_forked()?;
         if bytes == 0 {
             return self.marker(after);
         }
@@ -53,6 +54,20 @@ impl Queue {
             unsafe { std::ptr::copy_nonoverlapping(from.cast::<u8>(), to.cast::<u8>(), bytes) };
             return Ok(self.ran_inline(dependencies));
         }
+        if let Some(size) = self.team_for(bytes) {
+            let event = self.submit_host_work(dependencies, &[], move || {
+                team::share(size, bytes, 1, |offset, bytes| {
+                    let (to, from) = (
+                        cl::pointer(destination + offset),
+                        cl::pointer(source + offset),
+                    );
+                    // SAFETY: as above, and each piece goes to one thread.
+                    unsafe { to.copy_from_nonoverlapping(from, bytes) }
+                })
+            })?;
+            keep_borrowed(&event, operands);
+            return Ok(event);
+        }
         let blocks: SmallVec<[_; 2]> = operands.iter().filter_map(Operand::block).collect();
         // SAFETY: the caller's promise covers what the checks above could not.
         let event = match unsafe { self.staged_copy(&operands, destination, source, bytes) } {
@@ -66,6 +81,17 @@ impl Queue {
         }?;
         keep_borrowed(&event, operands);
         Ok(event)
+    }
+
+    /// How many of the host's threads should copy or fill `bytes` in the driver's place, if any.
+    /// CPU drivers use one core, which moves half of what two do.
+    #[inline]
+    pub(super) fn team_for(&self, bytes: usize) -> Option<usize> {
+        if !self.context().backend().plain_memory {
+            return None;
+        }
+        let units = self.device().info().max_compute_units as usize;
+        Some(team::size_for(bytes).min(units)).filter(|&size| size > 1)
     }
 }
 

@@ -11,6 +11,7 @@ use super::copy::{MAX_INLINE_BYTES, keep_borrowed};
 use crate::cl;
 use crate::error::{Result, bail};
 use crate::event::{Command, Dependencies, Event};
+use crate::host::team;
 use crate::memory::Operand;
 
 const MAX_PATTERN_BYTES: usize = 128;
@@ -96,7 +97,8 @@ unsafe fn fill_on_host(address: usize, pattern: &[u8], bytes: usize) {
         start.copy_from(pattern.as_ptr(), pattern.len());
         let mut done = pattern.len();
         while done < bytes {
-            let next = done.min(bytes - done);
+            // A short source stays in the cache.
+            let next = done.min(bytes - done).min(1024 * pattern.len());
             start.add(done).copy_from_nonoverlapping(start, next);
             done += next;
         }
@@ -161,13 +163,15 @@ impl Queue {
             unsafe { fill_on_host(address, pattern, bytes) };
             return Ok(self.ran_inline(dependencies));
         }
-        if is_host_memory {
-            // PoCL crashes when asked to fill memory that is not its own.
+        // PoCL crashes when asked to fill memory that is not its own.
+        if let Some(size) = self.team_for(bytes).or(is_host_memory.then_some(1)) {
             let pattern = Pattern::from_slice(pattern);
             let event = self.submit_host_work(dependencies, &[], move || {
-                // SAFETY: the caller's promise holds until the event ends.
-                unsafe { fill_on_host(address, &pattern, bytes) };
-                Ok(())
+                // SAFETY: the range stays valid until the event ends, and each piece of it goes to
+                // one thread and holds whole elements.
+                team::share(size, bytes, period, |offset, bytes| unsafe {
+                    fill_on_host(address + offset, &pattern, bytes);
+                })
             })?;
             keep_borrowed(&event, [operand]);
             return Ok(event);

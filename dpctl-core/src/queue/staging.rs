@@ -4,21 +4,19 @@
 //! busy: while the device moves one half of the lane's buffer, the thread moves the other.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering};
-use std::thread;
 
 use parking_lot::Mutex;
 
 use super::{Queue, Timeline};
 use crate::cl::{self, WaitList};
-use crate::error::{Result, error};
+use crate::error::Result;
 use crate::event::{Command, Dependencies};
+use crate::host::team::{self, Pieces};
 use crate::memory::{Operand, UsmKind};
 
 const CHUNK_BYTES: usize = 2 << 20;
 /// Below this, the threads cost more than they save.
 const MIN_STAGED_BYTES: usize = 8 << 20;
-const MAX_LANES: usize = 12;
 
 /// A context's idle lanes.
 #[derive(Default)]
@@ -44,7 +42,7 @@ impl Staging {
 
     fn give_back(&self, lane: Lane) {
         let mut lanes = self.0.lock();
-        if lanes.len() < MAX_LANES {
+        if lanes.len() < team::MAX_SIZE {
             lanes.push(lane);
         }
     }
@@ -61,16 +59,7 @@ struct Transfer {
     direction: Direction,
     device: usize,
     host: usize,
-    bytes: usize,
-    claimed: AtomicUsize,
-}
-
-impl Transfer {
-    /// The offset and size of a chunk that no lane has.
-    fn claim(&self) -> Option<(usize, usize)> {
-        let offset = self.claimed.fetch_add(CHUNK_BYTES, Ordering::Relaxed);
-        (offset < self.bytes).then(|| (offset, CHUNK_BYTES.min(self.bytes - offset)))
-    }
+    chunks: Pieces,
 }
 
 struct Lane {
@@ -138,7 +127,7 @@ impl Lane {
                     on_host(transfer.host + offset, pinned, bytes);
                 }
             }
-            if let Some((offset, bytes)) = transfer.claim() {
+            if let Some((offset, bytes)) = transfer.chunks.claim() {
                 let command = if transfer.direction == Direction::ToDevice {
                     on_host(pinned, transfer.host + offset, bytes);
                     on_device(transfer.device + offset, pinned, bytes)?
@@ -202,8 +191,7 @@ impl Queue {
             direction,
             device,
             host,
-            bytes,
-            claimed: AtomicUsize::new(0),
+            chunks: Pieces::new(bytes, CHUNK_BYTES),
         };
         let queue = self.clone();
         Some(move || {
@@ -213,22 +201,8 @@ impl Queue {
                 // SAFETY: the promise made to `staged_copy`.
                 unsafe { lane.run(&transfer) }.inspect(|()| staging.give_back(lane))
             };
-            let cores = thread::available_parallelism().map_or(1, usize::from);
-            let lanes = cores.min(MAX_LANES).min(bytes / (2 * CHUNK_BYTES));
-            thread::scope(|scope| {
-                // A thread that cannot be started leaves its chunks to the others.
-                let helpers: Vec<_> = (1..lanes)
-                    .filter_map(|_| thread::Builder::new().spawn_scoped(scope, work).ok())
-                    .collect();
-                helpers.into_iter().fold(work(), |result, helper| {
-                    result.and(
-                        helper
-                            .join()
-                            .unwrap_or_else(|_| Err(error!(Driver, "a copying thread panicked"))),
-                    )
-                })
-            })
-            .map_err(|error| error.during(crate::ErrorKind::CommandFailed, "a copy failed"))
+            team::run(team::size_for(bytes), work)
+                .map_err(|error| error.during(crate::ErrorKind::CommandFailed, "a copy failed"))
         })
     }
 }

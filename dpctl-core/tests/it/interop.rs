@@ -123,10 +123,8 @@ fn a_copy_done_on_the_calling_thread_still_has_a_native_event() {
     )
     .unwrap();
     // SAFETY: `event` keeps the handle alive.
-    assert_eq!(
-        unsafe { api().clWaitForEvents(1, &event.native(false).unwrap()) },
-        CL_SUCCESS
-    );
+    let status = unsafe { api().clWaitForEvents(1, &event.native(false).unwrap()) };
+    assert_eq!(status, CL_SUCCESS);
 }
 
 #[test]

@@ -431,3 +431,8 @@ fn random_programs_match_the_host_with_staged_copies_and_wide_fills() {
         || run(programs() / 20, 40, 9 << 20),
     );
 }
+
+#[test]
+fn random_programs_match_the_host_with_copies_and_fills_shared_among_threads() {
+    run(programs() / 20, 40, 9 << 20);
+}

@@ -257,6 +257,20 @@ fn another_contexts_host_memory_serves_a_copy_and_outlives_it() {
 }
 
 #[test]
+fn a_large_fill_keeps_its_pattern_across_the_threads_that_share_it() {
+    let rig = Rig::new();
+    let (pattern, count) = ([1, 2, 3, 4, 5, 6, 7], 1_300_001);
+    let x = rig.words(UsmKind::Device, 7 * count / 4 + 2, 0);
+    fill(&rig.queue, at(&x, 1), &pattern, count, &[])
+        .unwrap()
+        .wait()
+        .unwrap();
+    let bytes = bytes_of(&rig, &x);
+    assert!(bytes[1..][..7 * count] == pattern.repeat(count));
+    assert_eq!((bytes[0], bytes[7 * count + 1]), (0, 0));
+}
+
+#[test]
 fn prefetch_migrates() {
     isolated(Setup::new().mode(Mode::Discrete), || {
         let rig = Rig::new();
