@@ -1,6 +1,8 @@
 //! The bookkeeping of regions and blocks: the registry that maps any address to its allocation,
 //! and the pool of blocks to reuse. It never calls the driver.
 
+use std::cell::Cell;
+
 use smallvec::SmallVec;
 
 use super::UsmKind;
@@ -154,6 +156,8 @@ pub(super) type Evicted = SmallVec<[DriverMemory; 1]>;
 pub(super) struct Pool {
     /// Sorted by address.
     regions: Vec<(usize, Box<Region>)>,
+    /// The region found last, which is likely to be asked for next.
+    recent: Cell<usize>,
     /// For each device and kind, then each step: the addresses of regions with a vacant block.
     shelves: Vec<Vec<Vec<usize>>>,
     /// The alignment of blocks within a region.
@@ -173,6 +177,7 @@ impl Pool {
     pub(super) fn new(devices: usize, spacing: usize, limit: usize) -> Self {
         Self {
             regions: Vec::new(),
+            recent: Cell::new(0),
             shelves: vec![Vec::new(); devices * 3],
             spacing,
             clock: 0,
@@ -357,12 +362,19 @@ impl Pool {
     /// The region that holds `address`, or else ends there.
     #[inline]
     fn position(&self, address: usize) -> Option<usize> {
+        if let Some((base, region)) = self.regions.get(self.recent.get())
+            && address.wrapping_sub(*base) < region.memory.bytes
+        {
+            return Some(self.recent.get());
+        }
         let position = self
             .regions
             .partition_point(|(base, _)| *base <= address)
             .checked_sub(1)?;
         let (base, region) = &self.regions[position];
-        (address - base <= region.memory.bytes).then_some(position)
+        (address - base <= region.memory.bytes)
+            .then_some(position)
+            .inspect(|&found| self.recent.set(found))
     }
 
     #[inline]

@@ -1,0 +1,52 @@
+"""Draws docs/performance.svg from the tables in docs/performance.md."""
+
+import math
+from html import escape
+from pathlib import Path
+
+DOCS = Path(__file__).parent.parent / "docs"
+TIMES = "\N{MULTIPLICATION SIGN}"
+# The section that holds each table, the column to draw, and its title.
+PANELS = [
+    ("C, on a CPU", "Speed-up on Intel's", "Speed-up on Intel's dpctl, on a CPU"),
+    ("C, on a GPU", "Speed-up on raw", "Speed-up on raw OpenCL, on an NVIDIA GPU"),
+]
+WIDTH, ROW, AXIS, DECADE = 760, 20, 340, 80
+
+
+def speed_ups(page: str, section: str, column: str) -> list[tuple[str, float]]:
+    text = page.split(f"## {section}\n")[1].split("\n## ")[0]
+    header, _, *rows = [
+        [cell.strip() for cell in line.split("|")[1:-1]]
+        for line in text.splitlines()
+        if line.startswith("|")
+    ]
+    return [(row[0], float(row[header.index(column)].rstrip(TIMES))) for row in rows]
+
+
+def draw(page: str) -> str:
+    shapes, y = [], 0
+    for section, column, title in PANELS:
+        y += 2 * ROW
+        shapes.append(f'<text x="12" y="{y - 10}" font-weight="bold">{escape(title)}</text>')
+        for name, ratio in speed_ups(page, section, column):
+            length = DECADE * math.log10(ratio)
+            colour = "#2a6fb0" if ratio >= 1 else "#c2571a"
+            shapes += [
+                f'<text x="{AXIS - 14}" y="{y + 13}" text-anchor="end">{escape(name)}</text>',
+                f'<rect x="{AXIS + min(length, 0):.1f}" y="{y + 2}" '
+                f'width="{max(abs(length), 1):.1f}" height="{ROW - 5}" fill="{colour}"/>',
+                f'<text x="{AXIS + max(length, 0) + 6:.1f}" y="{y + 13}">{ratio:g}{TIMES}</text>',
+            ]
+            y += ROW
+    shapes.append(f'<text x="{AXIS}" y="{y + ROW}" fill="#666">Logarithmic scale</text>')
+    return (
+        f'<svg xmlns="http://www.w3.org/2000/svg" width="{WIDTH}" height="{y + 2 * ROW}" '
+        'font-family="sans-serif" font-size="12">\n'
+        '<rect width="100%" height="100%" fill="white"/>\n' + "\n".join(shapes) + "\n</svg>\n"
+    )
+
+
+if __name__ == "__main__":
+    chart = draw((DOCS / "performance.md").read_text(encoding="utf-8"))
+    (DOCS / "performance.svg").write_text(chart, encoding="utf-8")
