@@ -48,7 +48,8 @@ apt_install() {
             cannot "installing needs root; run: $remedy" || return
         as_root=(sudo)
     fi
-    local apt=("${as_root[@]}" env DEBIAN_FRONTEND=noninteractive
+    # Scripts run side by side in CI, and apt does not wait for another's update.
+    local apt=("${as_root[@]}" flock /var/lib/apt env DEBIAN_FRONTEND=noninteractive
         apt-get -qq -o DPkg::Lock::Timeout=300)
     # One unreachable source fails the update, and may not matter to the install.
     "${apt[@]}" update >&2 || true
