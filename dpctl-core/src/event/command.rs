@@ -10,6 +10,7 @@ use smallvec::SmallVec;
 
 use crate::cl::{self, Status};
 use crate::error::{Error, ErrorKind, Result, error};
+use crate::host::poll_for;
 use crate::queue::Timeline;
 
 /// After this many failed status queries in a row, the driver has lost the command.
@@ -355,6 +356,18 @@ impl Command {
         let Some(native) = self.native() else {
             return Ok(());
         };
+        if self.first_step.get().is_some()
+            && self.timeline().is_some_and(|t| t.backend().plain_memory)
+        {
+            // A CPU driver spins while it waits, on a core that the host's own work could use.
+            let dependencies = self.dependencies().commands;
+            let mut gates = dependencies
+                .iter()
+                .filter(|c| matches!(c.origin, Origin::Host));
+            if let Some(gate) = gates.next_back() {
+                poll_for(Duration::MAX, || gate.is_settled());
+            }
+        }
         if native.wait().is_ok() {
             return Ok(());
         }
