@@ -31,6 +31,9 @@ pub(crate) struct Quirks {
     pub(crate) finish_before_release: bool,
     /// Releasing memory can wait for the whole device to go idle, so we do it on another thread.
     pub(crate) free_may_block: bool,
+    /// Memory that is allocated while another thread frees some can be lost to the driver, which
+    /// then refuses it or crashes. The two take turns.
+    pub(crate) free_races_with_allocation: bool,
     /// A CPU device's own memory is ordinary memory that the host can read and write, and
     /// kernels follow stored pointers without being told about them.
     pub(crate) cpu_memory_is_plain: bool,
@@ -82,6 +85,7 @@ impl Quirks {
             user_events_block: driver == Oclgrind,
             finish_before_release: driver == IntelCpu,
             free_may_block: matches!(driver, Nvidia | Other),
+            free_races_with_allocation: driver == Nvidia,
             cpu_memory_is_plain: matches!(driver, Pocl | IntelCpu),
             aliases_any_address: matches!(driver, Pocl | IntelCpu | Nvidia),
             only_plain_markers_have_times: driver == Nvidia,

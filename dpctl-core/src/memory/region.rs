@@ -4,6 +4,8 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 
+use parking_lot::{Mutex, MutexGuard};
+
 use super::UsmKind;
 use crate::cl;
 use crate::context::Backend;
@@ -12,6 +14,15 @@ use crate::host::{poll_for, workers};
 
 /// How many dropped regions the workers have yet to give back.
 static RELEASING: AtomicUsize = AtomicUsize::new(0);
+
+/// Keeps an allocation and a free from overlapping, where the driver cannot bear that.
+fn take_turn(backend: &Backend) -> Option<MutexGuard<'static, ()>> {
+    static TURN: Mutex<()> = Mutex::new(());
+    backend
+        .quirks
+        .free_races_with_allocation
+        .then(|| TURN.lock())
+}
 
 /// Waits until the driver has all dropped regions back.
 pub(super) fn await_releases(timeout: Duration) {
@@ -34,6 +45,7 @@ impl DriverMemory {
         bytes: usize,
     ) -> Result<Self> {
         let device = backend.devices[device].handle();
+        let _turn = take_turn(backend);
         let address = backend
             .usm()?
             .allocate(&backend.handle, device, kind, bytes)?;
@@ -71,6 +83,7 @@ impl Drop for DriverMemory {
 
 fn free(backend: &Backend, address: usize) {
     let Some(usm) = &backend.usm else { return };
+    let _turn = take_turn(backend);
     // SAFETY: both callers took `backend` out of the `DriverMemory` that owned this address, so
     // it is freed once, and its owner saw to it that no command can touch it.
     if let Err(error) = unsafe { usm.free(&backend.handle, address) } {
