@@ -44,7 +44,10 @@ check_coverage() {
 
 check_sanitizer() {
     local leaks=$ROOT/dpctl-capi/tests/driver-leaks.txt
-    export LSAN_OPTIONS=suppressions=$leaks:print_suppressions=0 ASAN_OPTIONS=allocator_may_return_null=1
+    export LSAN_OPTIONS=suppressions=$leaks:print_suppressions=0
+    # The sanitizer guesses the extent of a loaded driver's thread-locals, and now and then crashes
+    # in scanning its guess.
+    export ASAN_OPTIONS=allocator_may_return_null=1:intercept_tls_get_addr=0
     "${CC:-cc}" -fsanitize=address -I headers dpctl-capi/tests/programs/leak.c -L "$debug" -Wl,-rpath,"$debug" \
         -lDPCTLSyclInterface -o "$SCRATCH/leak"
     "$SCRATCH/leak" 2>"$SCRATCH/leak.log" || true
