@@ -10,7 +10,6 @@ use smallvec::SmallVec;
 
 use crate::cl::{self, Status};
 use crate::error::{Error, ErrorKind, Result, error};
-use crate::host::poll_for;
 use crate::queue::Timeline;
 
 /// After this many failed status queries in a row, the driver has lost the command.
@@ -28,8 +27,8 @@ pub(crate) enum Origin {
     },
     /// On the calling thread, in place of one of our queues.
     Inline(Arc<Timeline>),
-    /// On one of our threads, behind a user event.
-    Host,
+    /// On one of our threads, behind a user event. `opened` is set once that is complete.
+    Host { opened: OnceLock<()> },
     /// In other code.
     Foreign,
     /// Nowhere: it was born complete.
@@ -356,16 +355,11 @@ impl Command {
         let Some(native) = self.native() else {
             return Ok(());
         };
-        if self.first_step.get().is_some()
-            && self.timeline().is_some_and(|t| t.backend().plain_memory)
-        {
-            // A CPU driver spins while it waits, on a core that the host's own work could use.
-            let dependencies = self.dependencies().commands;
-            let mut gates = dependencies
-                .iter()
-                .filter(|c| matches!(c.origin, Origin::Host));
-            if let Some(gate) = gates.next_back() {
-                poll_for(Duration::MAX, || gate.is_settled());
+        // Drivers spin while they wait, on a core that the host's part of the work could use.
+        let mut cursor = 0;
+        while let Some(dependency) = self.next_unsettled(&mut cursor) {
+            if let Origin::Host { opened } = &dependency.origin {
+                opened.wait();
             }
         }
         if native.wait().is_ok() {

@@ -1,6 +1,6 @@
 //! A command that ends when the host says so.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use super::{Command, Dependencies, Origin};
 use crate::cl;
@@ -26,7 +26,9 @@ impl Gate {
         Ok(Self(Command::new(
             Some(native),
             backend.id(),
-            Origin::Host,
+            Origin::Host {
+                opened: OnceLock::new(),
+            },
             Dependencies::default(),
         )))
     }
@@ -55,12 +57,14 @@ impl Drop for Gate {
             self.0
                 .settle(Err(error!(CommandFailed, "a host task was abandoned")));
         }
-        let Some(native) = self.0.native() else {
-            return;
-        };
         // A queue stays stuck until this succeeds, so a refusal is worth a second try.
-        if let Err(error) = native.complete().or_else(|_| native.complete()) {
+        if let Some(native) = self.0.native()
+            && let Err(error) = native.complete().or_else(|_| native.complete())
+        {
             log::error!("cannot release the commands that wait for the host: {error}");
+        }
+        if let Origin::Host { opened } = self.0.origin() {
+            opened.get_or_init(|| ());
         }
     }
 }

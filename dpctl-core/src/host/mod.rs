@@ -4,12 +4,15 @@
 //! compute threads, where a slow or blocking call stalls the device.
 
 pub(crate) mod exit;
+mod fill;
 pub(crate) mod monitor;
 pub(crate) mod team;
 pub(crate) mod workers;
 
 use std::thread;
 use std::time::{Duration, Instant};
+
+pub(crate) use self::fill::fill;
 
 /// Calls `done` until it says so or `timeout` has passed: eagerly at first, then less often.
 pub(crate) fn poll_for(timeout: Duration, mut done: impl FnMut() -> bool) -> bool {

@@ -1,5 +1,6 @@
 //! Several threads on one job, for memory that one core cannot move fast enough.
 
+use std::sync::LazyLock;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::thread;
 
@@ -13,11 +14,13 @@ pub(crate) const MAX_SIZE: usize = 12;
 /// How many threads should share the moving of `bytes`.
 #[inline]
 pub(crate) fn size_for(bytes: usize) -> usize {
+    // Asking reads several files.
+    static CORES: LazyLock<usize> =
+        LazyLock::new(|| thread::available_parallelism().map_or(1, usize::from));
+
     match bytes / MIN_SHARE {
         0 | 1 => 1,
-        shares => shares
-            .min(MAX_SIZE)
-            .min(thread::available_parallelism().map_or(1, usize::from)),
+        shares => shares.min(MAX_SIZE).min(*CORES),
     }
 }
 

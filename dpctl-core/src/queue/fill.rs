@@ -11,7 +11,7 @@ use super::copy::{MAX_INLINE_BYTES, keep_borrowed};
 use crate::cl;
 use crate::error::{Result, bail};
 use crate::event::{Command, Dependencies, Event};
-use crate::host::team;
+use crate::host::{self, team};
 use crate::memory::Operand;
 
 const MAX_PATTERN_BYTES: usize = 128;
@@ -84,27 +84,6 @@ fn window(pattern: &[u8], offset: usize, width: usize) -> Pattern {
         .collect()
 }
 
-/// # Safety
-///
-/// The host must be free to write `bytes` at `address`, a positive multiple of the pattern's size.
-unsafe fn fill_on_host(address: usize, pattern: &[u8], bytes: usize) {
-    let start = cl::pointer(address).cast::<u8>();
-    // SAFETY: every write is within the range, and each copy reads only what is already filled.
-    unsafe {
-        if let [byte] = pattern {
-            return start.write_bytes(*byte, bytes);
-        }
-        start.copy_from(pattern.as_ptr(), pattern.len());
-        let mut done = pattern.len();
-        while done < bytes {
-            // A short source stays in the cache.
-            let next = done.min(bytes - done).min(1024 * pattern.len());
-            start.add(done).copy_from_nonoverlapping(start, next);
-            done += next;
-        }
-    }
-}
-
 impl Queue {
     /// The longest pattern that [`Self::fill`] takes.
     pub const MAX_PATTERN_BYTES: usize = MAX_PATTERN_BYTES;
@@ -160,7 +139,7 @@ impl Queue {
         {
             // SAFETY: the host can reach the range, which is checked or vouched for, and
             // everything ordered before the fill has ended.
-            unsafe { fill_on_host(address, pattern, bytes) };
+            unsafe { host::fill(address, pattern, bytes) };
             return Ok(self.ran_inline(dependencies));
         }
         // PoCL crashes when asked to fill memory that is not its own.
@@ -170,7 +149,7 @@ impl Queue {
                 // SAFETY: the range stays valid until the event ends, and each piece of it goes to
                 // one thread and holds whole elements.
                 team::share(size, bytes, period, |offset, bytes| unsafe {
-                    fill_on_host(address + offset, &pattern, bytes);
+                    host::fill(address + offset, &pattern, bytes);
                 })
             })?;
             keep_borrowed(&event, [operand]);

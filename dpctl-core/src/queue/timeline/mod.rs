@@ -301,7 +301,8 @@ impl Timeline {
             .commands
             .iter()
             .any(|dependency| {
-                !dependency.poll() && matches!(dependency.origin(), Origin::Host | Origin::Foreign)
+                !dependency.poll()
+                    && matches!(dependency.origin(), Origin::Host { .. } | Origin::Foreign)
             })
     }
 
