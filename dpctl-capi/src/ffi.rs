@@ -6,13 +6,13 @@ use std::io::Write;
 use std::marker::PhantomData;
 use std::{ptr, slice};
 
-use dpctl_core::{Error, ErrorKind};
+use dpctl_core::{Error, ErrorKind, Queue};
 
 use crate::boundary::{Failure, Result, invalid};
 use crate::boxes;
 
 /// The longest list of events, arguments, devices or constants that a call takes.
-const MAX_LIST_LEN: usize = 1 << 20;
+const MAX_LIST_LEN: usize = Queue::MAX_DEPENDENCIES;
 
 /// Something that C holds by a [`Handle`].
 pub(crate) trait Object {

@@ -35,6 +35,12 @@ pub(crate) struct Backend {
 }
 
 impl Backend {
+    /// A sub-buffer must start at a multiple of this many bytes to suit every device.
+    pub(crate) fn sub_buffer_alignment(&self) -> usize {
+        let bits = self.devices.iter().map(|d| d.info().mem_base_addr_align);
+        (bits.max().unwrap_or(0) as usize / 8).max(1)
+    }
+
     /// Tells contexts apart while they live.
     #[inline]
     pub(crate) fn id(&self) -> usize {

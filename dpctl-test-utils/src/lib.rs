@@ -12,6 +12,7 @@
 //! | ask the driver directly, or play a foreign library | [`cl`] |
 //! | make the driver a discrete GPU, or make it misreport | [`Mode`] |
 //! | count calls, references and bytes, or make calls fail | [`test_driver`] |
+//! | count Rust's allocations | [`CountingAllocator`] |
 //! | compile and run C or C++ | [`CProgram`] |
 //!
 //! ```no_run
@@ -25,6 +26,7 @@
 //!
 //! The helpers report their own failures by panicking, which fails the test.
 
+mod allocator;
 mod c_program;
 pub mod cl;
 mod drivers;
@@ -35,6 +37,7 @@ mod setup;
 mod skip;
 pub mod test_driver;
 
+pub use allocator::CountingAllocator;
 pub use c_program::{CProgram, Executable};
 pub use drivers::Driver;
 pub use isolate::{isolated, isolated_output};

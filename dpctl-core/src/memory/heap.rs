@@ -83,16 +83,15 @@ impl State {
 
 impl Heap {
     pub(crate) fn new(backend: &Backend) -> Result<Self> {
-        let infos = || backend.devices.iter().map(|device| device.info());
-        let memory = infos().map(|info| info.global_mem_size).min().unwrap_or(0);
+        let sizes = backend.devices.iter().map(|d| d.info().global_mem_size);
+        let memory = sizes.min().unwrap_or(0);
         let limit = crate::env::bytes(LIMIT_VARIABLE, std::env::var_os(LIMIT_VARIABLE))?
             .unwrap_or((memory / 8).min(MAX_DEFAULT_LIMIT));
         // Blocks are spaced so that each can be the start of a sub-buffer.
-        let spacing = infos()
-            .map(|info| info.mem_base_addr_align as usize / 8)
-            .max()
-            .unwrap_or(0);
-        let spacing = spacing.clamp(DRIVER_ALIGNMENT, 4096).next_power_of_two();
+        let spacing = backend
+            .sub_buffer_alignment()
+            .clamp(DRIVER_ALIGNMENT, 4096)
+            .next_power_of_two();
         Ok(Self(Mutex::new(State {
             pool: Pool::new(
                 backend.devices.len(),

@@ -70,12 +70,7 @@ impl Queue {
         let Some((base, region_bytes)) = context.heap().lock().pool.region_of(block.address) else {
             bail!(InvalidPointer, "the memory has been freed");
         };
-        let alignment = context
-            .devices()
-            .iter()
-            .map(|d| d.info().mem_base_addr_align as usize / 8)
-            .max();
-        let alignment = alignment.unwrap_or(1).max(1);
+        let alignment = backend.sub_buffer_alignment();
         let is_aligned = (address - base).is_multiple_of(alignment);
         if !is_aligned && !backend.quirks.aliases_any_address {
             bail!(

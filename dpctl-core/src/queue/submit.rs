@@ -10,10 +10,11 @@ use crate::event::{Command, Commands, Dependencies, Event, Gate, Origin};
 use crate::host::exit;
 use crate::memory::Block;
 
-/// Far above any real wait list, and far below what would overflow a driver's.
-pub(crate) const MAX_DEPENDENCIES: usize = 1 << 20;
-
 impl Queue {
+    /// The most events that a command may depend on: far above any real wait list, and far below
+    /// what would overflow a driver's.
+    pub const MAX_DEPENDENCIES: usize = 1 << 20;
+
     /// Submits a command that ends after all earlier ones and `after`, and holds back all later
     /// ones.
     pub fn barrier(&self, after: &[&Event]) -> Result<Event> {
@@ -47,11 +48,12 @@ impl Queue {
     #[inline]
     pub(super) fn resolve(&self, after: &[&Event]) -> Result<Dependencies> {
         cl::check_not_forked()?;
-        if after.len() > MAX_DEPENDENCIES {
+        if after.len() > Self::MAX_DEPENDENCIES {
             bail!(
                 InvalidArgument,
-                "{} dependencies are more than the limit of {MAX_DEPENDENCIES}",
-                after.len()
+                "{} dependencies are more than the limit of {}",
+                after.len(),
+                Self::MAX_DEPENDENCIES
             );
         }
         let mut commands = Commands::new();

@@ -1,10 +1,7 @@
 //! Launches: ranges, pointer arguments, and the cost of the path.
 
-use std::alloc::{GlobalAlloc, Layout, System};
-use std::cell::Cell;
-
 use dpctl_core::*;
-use dpctl_test_utils::{Setup, isolated, test_driver};
+use dpctl_test_utils::{CountingAllocator, Setup, isolated, test_driver};
 
 use crate::rig::*;
 
@@ -215,28 +212,8 @@ fn an_argument_is_set_again_when_its_address_means_new_memory() {
     }
 }
 
-struct Counting;
-
-thread_local! {
-    static ALLOCATIONS: Cell<usize> = const { Cell::new(0) };
-}
-
-// SAFETY: it forwards to the system's allocator.
-unsafe impl GlobalAlloc for Counting {
-    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
-        ALLOCATIONS.set(ALLOCATIONS.get() + 1);
-        // SAFETY: the caller's promise.
-        unsafe { System.alloc(layout) }
-    }
-
-    unsafe fn dealloc(&self, pointer: *mut u8, layout: Layout) {
-        // SAFETY: the caller's promise.
-        unsafe { System.dealloc(pointer, layout) }
-    }
-}
-
 #[global_allocator]
-static ALLOCATOR: Counting = Counting;
+static ALLOCATOR: CountingAllocator = CountingAllocator;
 
 #[test]
 fn a_launch_allocates_only_its_event_and_queries_nothing() {
@@ -245,12 +222,12 @@ fn a_launch_allocates_only_its_event_and_queries_nothing() {
         let x = rig.words(UsmKind::Device, 8, 0);
         let mut last = rig.add(&rig.queue, &x, 1, &[]);
         last.wait().unwrap();
-        let (calls, allocations) = (test_driver::counters().calls, ALLOCATIONS.get());
+        let (calls, allocations) = (test_driver::counters().calls, ALLOCATOR.allocations());
         for k in 0..100 {
             last = rig.add(&rig.queue, &x, k, &[&last]);
             last.wait().unwrap();
         }
-        assert_eq!(ALLOCATIONS.get() - allocations, 100);
+        assert_eq!(ALLOCATOR.allocations() - allocations, 100);
         // Set the scalar, enqueue, wait, release; and a look at the queue every so often.
         let calls = test_driver::counters().calls - calls;
         assert!((390..=410).contains(&calls), "{calls}");

@@ -1,35 +1,12 @@
 //! What a buffer's tracking may cost: no allocation, and nothing that outlives a command.
 
-use std::alloc::{GlobalAlloc, Layout, System};
-use std::cell::Cell;
-
 use dpctl::Queue;
-use dpctl_test_utils::{Setup, isolated, test_driver};
+use dpctl_test_utils::{CountingAllocator, Setup, isolated, test_driver};
 
 use crate::support::{Gate, kernel, unordered};
 
-thread_local! {
-    static ALLOCATIONS: Cell<usize> = const { Cell::new(0) };
-}
-
-struct Counting;
-
-// SAFETY: the system's allocator does the work.
-unsafe impl GlobalAlloc for Counting {
-    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
-        ALLOCATIONS.set(ALLOCATIONS.get() + 1);
-        // SAFETY: the caller's promise.
-        unsafe { System.alloc(layout) }
-    }
-
-    unsafe fn dealloc(&self, pointer: *mut u8, layout: Layout) {
-        // SAFETY: the caller's promise.
-        unsafe { System.dealloc(pointer, layout) }
-    }
-}
-
 #[global_allocator]
-static ALLOCATOR: Counting = Counting;
+static ALLOCATOR: CountingAllocator = CountingAllocator;
 
 #[test]
 fn a_launch_allocates_only_its_event() {
@@ -44,13 +21,13 @@ fn a_launch_allocates_only_its_event() {
             // Catching up with a long chain of ended commands takes a stack, so none may end yet.
             let gate = Gate::new(&queue);
             gate.before(&queue).fill(&mut x, 0).unwrap();
-            let before = ALLOCATIONS.get();
+            let before = ALLOCATOR.allocations();
             for _ in 0..1000 {
                 // SAFETY: both buffers have four elements.
                 unsafe { queue.launch(&add, 4, (1, &x, &mut y)) }.unwrap();
                 std::mem::swap(&mut x, &mut y);
             }
-            let allocations = ALLOCATIONS.get() - before;
+            let allocations = ALLOCATOR.allocations() - before;
             drop(gate);
             // The queue's list of commands in flight grows a few times.
             assert!(allocations < 1020, "{allocations} allocations");
