@@ -62,12 +62,15 @@ static void raw_expect(const Raw *r, char *memory, size_t bytes, uint32_t word) 
     clSVMFree(r->context, memory);
 }
 
-static cl_event raw_add(const Raw *r, void *memory, size_t words, uint32_t k) {
-    cl_event event;
+static void raw_launch(const Raw *r, void *memory, size_t words, uint32_t k, cl_event *event) {
     CL(clSetKernelArgSVMPointer(r->add, 0, memory));
     CL(clSetKernelArg(r->add, 1, sizeof k, &k));
-    CL(clEnqueueNDRangeKernel(r->queue, r->add, 1, NULL, &words, NULL, 0, NULL, &event));
-    return event;
+    CL(clEnqueueNDRangeKernel(r->queue, r->add, 1, NULL, &words, NULL, 0, NULL, event));
+}
+
+static cl_event raw_add(const Raw *r, void *memory, size_t words, uint32_t k) {
+    cl_event event;
+    return raw_launch(r, memory, words, k, &event), event;
 }
 
 // Ordinary memory whose pages exist, with every byte `value`.
@@ -91,6 +94,23 @@ static double stream(const Library *l, size_t bytes) {
 static double raw_stream(const Raw *r, size_t bytes) {
     char *x = raw_filled(r, bytes, 0);
     double seconds = TIME(STREAM, clReleaseEvent(raw_add(r, x, bytes / 4, i));
+                          if (i == STREAM - 1) clFinish(r->queue));
+    return raw_expect(r, x, bytes, STREAM_SUM), seconds;
+}
+
+// Each event outlives the next launch, so the library cannot do without it.
+static double kept_stream(const Library *l, size_t bytes) {
+    char *x = filled(l, bytes, 0);
+    DPCTLSyclEventRef last = NULL;
+    double seconds = TIME(STREAM, DPCTLSyclEventRef next = add(l, x, bytes / 4, i);
+                          l->Event_Delete(last); last = next;
+                          if (i == STREAM - 1) finish(l, last));
+    return expect(l, x, bytes, STREAM_SUM), seconds;
+}
+
+static double raw_eventless_stream(const Raw *r, size_t bytes) {
+    char *x = raw_filled(r, bytes, 0);
+    double seconds = TIME(STREAM, raw_launch(r, x, bytes / 4, i, NULL);
                           if (i == STREAM - 1) clFinish(r->queue));
     return raw_expect(r, x, bytes, STREAM_SUM), seconds;
 }
@@ -330,6 +350,10 @@ const Row GPU_ROWS[] = {
     {"Allocate and free 1 MiB", allocate, raw_allocate, MIB},
     {"Launch, in a stream", stream, raw_stream, 4},
     {"Launch and wait", round_trip, raw_round_trip, 4},
+    {"Launch 1024 items, in a stream", stream, raw_stream, 4 * KIB},
+    {"Launch 1024 items, raw taking no events", stream, raw_eventless_stream, 4 * KIB},
+    {"Launch 1024 items, keeping the events", kept_stream, raw_stream, 4 * KIB},
+    {"Launch 1024 items and wait", round_trip, raw_round_trip, 4 * KIB},
     {"Triad on 3 × 256 MiB of device memory", triad, raw_triad, 256 * MIB},
     {"One of 100 launches on 256 MiB of shared memory", chain, raw_chain, 256 * MIB},
     {0},

@@ -45,9 +45,13 @@ pub(crate) struct Quirks {
     /// Once a parameter has had an SVM pointer, a buffer for it fails the launch and a null is not
     /// seen as null. We launch a copy of the kernel, and replace the copy for such an argument.
     pub(crate) svm_arguments_stick: bool,
-    /// Each status query slows a busy queue by a microsecond. A fault on the device fails all that
-    /// follows it, so on an in-order queue one success vouches for the commands before it.
-    pub(crate) costly_status_queries: bool,
+    /// An event is a third of a launch's cost, and each status query slows a busy queue by a
+    /// microsecond. A fault on the device fails all that follows it, so on an in-order queue one
+    /// success vouches for the commands before it, and we make and ask about few events.
+    pub(crate) costly_events: bool,
+    /// Left to choose a group size, the driver takes the range's whole first extent if the kernel
+    /// allows that, but searches for up to 8 µs when the extent is short. We name that size.
+    pub(crate) slow_group_search: bool,
     /// A migration completes at once, ahead of the commands before it. Shared memory lives on the
     /// device whenever it is unmapped, so a prefetch needs none.
     pub(crate) migration_ignores_order: bool,
@@ -62,7 +66,8 @@ pub(crate) struct Quirks {
     pub(crate) slow_binaries: bool,
     /// A program's global variables are reported as 0 bytes even when it has some.
     pub(crate) hides_global_variables: bool,
-    /// `CL_KERNEL_WORK_GROUP_SIZE` can be lower than what runs, so we leave that check to the driver.
+    /// `CL_KERNEL_WORK_GROUP_SIZE` is 256 even for a kernel that runs in groups of 1024, so we
+    /// leave that check to the driver.
     pub(crate) understates_group_size: bool,
 }
 
@@ -90,7 +95,8 @@ impl Quirks {
             aliases_any_address: matches!(driver, Pocl | IntelCpu | Nvidia),
             only_plain_markers_have_times: driver == Nvidia,
             svm_arguments_stick: driver == Nvidia,
-            costly_status_queries: driver == Nvidia,
+            costly_events: driver == Nvidia,
+            slow_group_search: driver == Nvidia,
             migration_ignores_order: driver == Nvidia,
             prefers_wide_fills: driver == Nvidia,
             slow_pageable_copies: driver == Nvidia,

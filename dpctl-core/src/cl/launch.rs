@@ -8,7 +8,7 @@ use std::ptr;
 
 use opencl_sys::*;
 
-use super::{Event, Kernel, Slot, call};
+use super::{Event, Kernel, Queue, Slot, call};
 use crate::error::Result;
 
 impl Kernel {
@@ -73,35 +73,58 @@ impl Kernel {
     }
 }
 
-impl Slot<'_> {
+/// A kernel with its ranges.
+#[derive(Clone, Copy)]
+pub(crate) struct Launch<'a> {
+    pub(crate) kernel: &'a Kernel,
+    pub(crate) global: &'a [usize],
+    pub(crate) local: Option<&'a [usize]>,
+}
+
+impl Launch<'_> {
     /// # Safety
     ///
     /// Needs exclusive use, `local` must be as long as `global`, and the kernel must be sound
     /// to run with the arguments that are set.
     #[inline]
-    pub(crate) unsafe fn launch(
+    pub(crate) unsafe fn enqueue(self, slot: Slot) -> Result<Event> {
+        // SAFETY: the caller's promise, and `enqueue` passes valid parameters.
+        slot.enqueue(|q, n, wait, out| unsafe { self.call(q, n, wait, out) })
+    }
+
+    /// # Safety
+    ///
+    /// As for [`Self::enqueue`].
+    #[inline]
+    pub(crate) unsafe fn enqueue_without_event(self, queue: &Queue) -> Result<()> {
+        // SAFETY: the caller's promise. The wait list and the event are optional.
+        unsafe { self.call(queue.raw(), 0, ptr::null(), ptr::null_mut()) }
+    }
+
+    /// # Safety
+    ///
+    /// As for [`Self::enqueue`], and the parameters must be valid for a `clEnqueue*` function.
+    #[inline]
+    unsafe fn call(
         self,
-        kernel: &Kernel,
-        global: &[usize],
-        local: Option<&[usize]>,
-    ) -> Result<Event> {
-        let (dims, local) = (
-            global.len() as cl_uint,
-            local.map_or(ptr::null(), <[_]>::as_ptr),
-        );
+        queue: cl_command_queue,
+        waits: cl_uint,
+        wait_list: *const cl_event,
+        event: *mut cl_event,
+    ) -> Result<()> {
         // SAFETY: the caller's promise.
-        self.enqueue(|q, n, wait, out| unsafe {
+        unsafe {
             call!(clEnqueueNDRangeKernel(
-                q,
-                kernel.raw(),
-                dims,
+                queue,
+                self.kernel.raw(),
+                self.global.len() as cl_uint,
                 ptr::null(),
-                global.as_ptr(),
-                local,
-                n,
-                wait,
-                out
+                self.global.as_ptr(),
+                self.local.map_or(ptr::null(), <[_]>::as_ptr),
+                waits,
+                wait_list,
+                event
             ))
-        })
+        }
     }
 }

@@ -24,6 +24,7 @@ use api::{call, create};
 pub(crate) use event::Callback;
 pub(crate) use handle::{Context, Device, Event, Kernel, Mem, Platform, Program, Queue};
 pub(crate) use kernel::ArgInfo;
+pub(crate) use launch::Launch;
 pub use loader::check_not_forked;
 pub(crate) use loader::{api, is_forked, library_name, why_unloadable};
 pub(crate) use memory::{IntelUsm, Mapping, Usm, pointer};

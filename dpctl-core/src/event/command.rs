@@ -4,12 +4,12 @@ use std::sync::atomic::{AtomicBool, AtomicU8, Ordering};
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
-use opencl_sys::{CL_COMPLETE, CL_RUNNING};
+use opencl_sys::{CL_COMPLETE, CL_RUNNING, cl_int};
 use parking_lot::Mutex;
 use smallvec::SmallVec;
 
 use crate::cl::{self, Status};
-use crate::error::{Error, ErrorKind, Result, error};
+use crate::error::{Error, ErrorKind, Result, bail, error};
 use crate::queue::Timeline;
 
 /// After this many failed status queries in a row, the driver has lost the command.
@@ -68,7 +68,7 @@ struct Links {
 
 pub(crate) struct Command {
     native: Option<cl::Event>,
-    /// A complete event for other code, if it asks for one and `native` is `None`.
+    /// What [`Self::materialize`] has made, if `native` is `None`.
     stand_in: OnceLock<cl::Event>,
     /// The address of the `cl_context` that `native` belongs to.
     context: usize,
@@ -93,8 +93,9 @@ impl Command {
         dependencies: Dependencies,
     ) -> Arc<Self> {
         let events = usize::from(dependencies.listed > 0);
+        let has_ended = matches!(origin, Origin::Inline(_) | Origin::Nowhere);
         Arc::new(Self {
-            settled: AtomicBool::new(native.is_none()),
+            settled: AtomicBool::new(has_ended),
             failure: OnceLock::new(),
             native,
             stand_in: OnceLock::new(),
@@ -111,25 +112,33 @@ impl Command {
         })
     }
 
-    /// The driver's event. Every command that has not ended has one.
+    /// The event that the driver gave when the command was submitted, if it was asked for one.
     #[inline]
-    pub(crate) fn native(&self) -> Option<&cl::Event> {
+    pub(super) fn native(&self) -> Option<&cl::Event> {
         self.native.as_ref()
     }
 
-    /// The driver's event, made now if the command never needed one.
-    pub(super) fn materialize(&self) -> Result<&cl::Event> {
-        if let Some(native) = self.native().or(self.stand_in.get()) {
-            return Ok(native);
+    /// A native event that ends with the command, made now if there is none yet.
+    #[inline]
+    pub(crate) fn materialize(&self) -> Result<&cl::Event> {
+        match self.native().or_else(|| self.stand_in.get()) {
+            Some(native) => Ok(native),
+            None => self.make_stand_in(),
         }
-        let timeline = self.timeline().ok_or_else(|| {
-            error!(
+    }
+
+    fn make_stand_in(&self) -> Result<&cl::Event> {
+        let made = match &self.origin {
+            // It ends a burst. Whoever submits next comes here first, so a marker that wins the
+            // race below is ahead of every later command.
+            Origin::Queue { timeline, .. } => timeline.marker()?,
+            Origin::Inline(timeline) => cl::Event::completed(&timeline.backend().handle)?,
+            _ => bail!(
                 InvalidArgument,
                 "an event that no queue made belongs to no OpenCL context"
-            )
-        })?;
-        let native = cl::Event::completed(&timeline.backend().handle)?;
-        Ok(self.stand_in.get_or_init(|| native))
+            ),
+        };
+        Ok(self.stand_in.get_or_init(|| made))
     }
 
     pub(crate) fn context(&self) -> usize {
@@ -182,6 +191,12 @@ impl Command {
         self.failure().cloned().map_or(Ok(()), Err)
     }
 
+    /// Whether it was submitted with any.
+    #[inline]
+    pub(crate) fn has_dependencies(&self) -> bool {
+        self.links.is_some()
+    }
+
     pub(crate) fn dependencies(&self) -> Dependencies {
         self.links
             .as_ref()
@@ -219,12 +234,8 @@ impl Command {
 
     /// Whether the driver says that it has started.
     pub(super) fn is_running(&self) -> bool {
-        let started = |command: &Self| {
-            command
-                .native()
-                .is_some_and(|native| native.status().is_ok_and(|s| s <= CL_RUNNING))
-        };
-        started(self.first_step())
+        let status = self.first_step().status();
+        status.is_ok_and(|status| status <= CL_RUNNING)
     }
 
     /// Whether it has ended. Never blocks.
@@ -326,12 +337,13 @@ impl Command {
         self.settle(inherited.map_or(own, Err));
     }
 
+    fn status(&self) -> Result<cl_int> {
+        self.materialize()?.status()
+    }
+
     /// How the driver says that it ended, if it has.
     fn query(&self) -> Option<Result<()>> {
-        let Some(native) = self.native() else {
-            return Some(Ok(()));
-        };
-        match native.status() {
+        match self.status() {
             Ok(CL_COMPLETE) => Some(Ok(())),
             Ok(code) if code < 0 => {
                 let status = Status(code);
@@ -352,9 +364,6 @@ impl Command {
     }
 
     fn block(&self) -> Result<()> {
-        let Some(native) = self.native() else {
-            return Ok(());
-        };
         // Drivers spin while they wait, on a core that the host's part of the work could use.
         let mut cursor = 0;
         while let Some(dependency) = self.next_unsettled(&mut cursor) {
@@ -362,7 +371,8 @@ impl Command {
                 opened.wait();
             }
         }
-        if native.wait().is_ok() {
+        let wait = || self.materialize()?.wait();
+        if wait().is_ok() {
             return Ok(());
         }
         // Either the command failed or the wait did. Returning early would let the caller free
@@ -374,8 +384,6 @@ impl Command {
                 None => std::thread::sleep(Duration::from_micros(200)),
             }
         }
-        native
-            .wait()
-            .map_err(|error| error.during(ErrorKind::CommandFailed, "a command failed"))
+        wait().map_err(|error| error.during(ErrorKind::CommandFailed, "a command failed"))
     }
 }

@@ -114,8 +114,9 @@ impl Watch {
             if !command.poll() {
                 if !self.armed {
                     self.armed = command
-                        .native()
-                        .is_some_and(|e| e.on_end::<Wake>(token).is_ok());
+                        .materialize()
+                        .and_then(|native| native.on_end::<Wake>(token))
+                        .is_ok();
                 }
                 return false;
             }

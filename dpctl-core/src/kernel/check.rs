@@ -21,7 +21,7 @@ impl Kernel {
         self.check_args(device, info, args)?;
         self.check_global(device, &range.global)?;
         let local = match (range.local, info.required_work_group_size) {
-            (None, None) => return Ok(None),
+            (None, None) => return Ok(obvious_group(device, info, &range.global)),
             (local, Some(required)) => self.required_group(required, &range.global, local)?,
             (Some(local), None) => local,
         };
@@ -214,6 +214,19 @@ impl Kernel {
         }
         Ok(())
     }
+}
+
+/// The group size that the driver would choose, if it is quicker for being told.
+#[inline]
+fn obvious_group(device: &Device, info: &KernelInfo, global: &Extents) -> Option<Extents> {
+    if !device.platform().quirks().slow_group_search {
+        return None;
+    }
+    let extents = global.as_opencl();
+    let limit = info
+        .work_group_size
+        .min(device.info().max_work_item_sizes[0]);
+    (extents[0] <= limit).then(|| global.with_opencl([extents[0], 1, 1], extents.len()))
 }
 
 /// The product of the extents, unless it overflows.

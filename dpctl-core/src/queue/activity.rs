@@ -54,7 +54,7 @@ impl Activity {
             if timeline.is_shared() {
                 timeline.lock().after_everything()?;
             }
-            let end = timeline.submitted();
+            let end = timeline.end();
             if !timeline.has_reached(end) {
                 ends.push((Arc::downgrade(&timeline), end));
             }

@@ -7,7 +7,7 @@ use super::Queue;
 use super::bindings::Uses;
 use crate::error::{Error, ErrorKind, Result, bail};
 use crate::memory::Lookup;
-use crate::{Arg, Event, Kernel, MemoryTier, NdRange, cl};
+use crate::{Arg, Event, Extents, Kernel, MemoryTier, NdRange, cl};
 
 impl Queue {
     /// Submits `kernel` over `range`. It is refused, and nothing runs, if the arguments or the
@@ -63,18 +63,20 @@ impl Queue {
         // SAFETY: the arguments are checked.
         let bound = unsafe { self.bind(kernel, args, &uses) }?;
         self.submit(dependencies, &uses.blocks, move |queue, after| {
-            queue.enqueue(after, |slot| {
-                // SAFETY: we still have exclusive use, `check_launch` matched the two ranges,
-                // and the caller vouches for the kernel.
-                unsafe {
-                    slot.launch(
-                        bound.native(kernel),
-                        global,
-                        local.as_ref().map(|local| local.as_opencl()),
-                    )
+            let launch = cl::Launch {
+                kernel: bound.native(kernel),
+                global,
+                local: local.as_ref().map(Extents::as_opencl),
+            };
+            // SAFETY: we still have exclusive use, `check_launch` matched the two ranges, and the
+            // caller vouches for the kernel.
+            unsafe {
+                match queue.burst(&after) {
+                    Some(burst) => burst.join(|queue| launch.enqueue_without_event(queue)),
+                    None => queue.enqueue(after, |slot| launch.enqueue(slot)),
                 }
-                .map_err(|error| refused(error, kernel, range))
-            })
+            }
+            .map_err(|error| refused(error, kernel, range))
         })
     }
 
@@ -182,24 +184,28 @@ impl Queue {
 fn refused(error: Error, kernel: &Kernel, range: &NdRange) -> Error {
     use opencl_sys::{
         CL_INVALID_GLOBAL_WORK_SIZE, CL_INVALID_WORK_GROUP_SIZE, CL_INVALID_WORK_ITEM_SIZE,
+        CL_OUT_OF_RESOURCES,
     };
 
+    let groups = range.local.map(|local| format!(" in groups of {local}"));
+    let mut what = format!(
+        "cannot launch kernel `{}` over {}{}",
+        kernel.name(),
+        range.global,
+        groups.unwrap_or_default()
+    );
+    let group = range.local.map(|local| local.as_opencl().iter().product());
+    let promised = kernel.info().work_group_size;
     let kind = match error.opencl_code() {
         Some(
             CL_INVALID_WORK_GROUP_SIZE | CL_INVALID_WORK_ITEM_SIZE | CL_INVALID_GLOBAL_WORK_SIZE,
         ) => ErrorKind::Range,
+        // We leave this check to a driver that understates the limit.
+        Some(CL_OUT_OF_RESOURCES) if group > Some(promised) => {
+            what += &format!(" (only groups of up to {promised} work-items are sure to fit)");
+            ErrorKind::Range
+        }
         _ => ErrorKind::Driver,
     };
-    let groups = range
-        .local
-        .map(|local| format!(" in groups of {local}"))
-        .unwrap_or_default();
-    error.during(
-        kind,
-        format_args!(
-            "cannot launch kernel `{}` over {}{groups}",
-            kernel.name(),
-            range.global
-        ),
-    )
+    error.during(kind, what)
 }

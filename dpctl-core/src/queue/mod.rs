@@ -196,7 +196,7 @@ impl Queue {
         if self.0.timeline.is_shared() {
             self.0.timeline.lock().after_everything()?;
         }
-        Ok(self.0.timeline.submitted())
+        Ok(self.0.timeline.end())
     }
 
     fn observe(&self) -> Result<()> {

@@ -95,7 +95,7 @@ impl Lane {
     unsafe fn run(&self, transfer: &Transfer) -> Result<()> {
         // SAFETY: the caller's promise.
         let result = unsafe { self.pump(transfer) };
-        self.timeline.wait_until(self.timeline.submitted());
+        self.timeline.wait_until(self.timeline.end());
         result.and(self.timeline.failures().take())
     }
 

@@ -1,7 +1,7 @@
 //! Launches: ranges, pointer arguments, and the cost of the path.
 
 use dpctl_core::*;
-use dpctl_test_utils::{CountingAllocator, Setup, isolated, test_driver};
+use dpctl_test_utils::{CountingAllocator, Mode, Setup, isolated, test_driver};
 
 use crate::rig::*;
 
@@ -210,6 +210,35 @@ fn an_argument_is_set_again_when_its_address_means_new_memory() {
         rig.add(&rig.queue, &x, 1, &[]).wait().unwrap();
         assert_eq!(rig.download(&x), vec![2; 1 << 16]);
     }
+}
+
+#[test]
+fn a_short_range_is_one_group_where_the_driver_would_search_for_that() {
+    isolated(Setup::new().mode(Mode::NvidiaName), || {
+        let rig = Rig::new();
+        let kernel = rig.bundle.kernel("sizes").unwrap();
+        let out = rig.allocate(UsmKind::Shared, 24);
+        let group = |extents: &[usize]| {
+            let global = Extents::new(extents, AxisOrder::FastestLast).unwrap();
+            let (range, args) = (
+                NdRange {
+                    global,
+                    local: None,
+                },
+                [Arg::Pointer(out.as_ptr())],
+            );
+            // SAFETY: the kernel writes six words.
+            unsafe { rig.queue.launch(&kernel, &range, &args, &[]) }
+                .unwrap()
+                .wait()
+                .unwrap();
+            Host::of(&out).words()[3..].to_vec()
+        };
+        assert_eq!(group(&[4, 6, 10]), [10, 1, 1]);
+        // A longer one is left to the driver, which would refuse it as one group.
+        let long = 2 * default_device().info().max_work_group_size;
+        assert!((group(&[long])[0] as usize) < long);
+    });
 }
 
 #[global_allocator]

@@ -6,6 +6,7 @@
 )]
 
 mod bundle;
+mod burst;
 mod cache;
 mod coarse;
 mod device;

@@ -306,11 +306,26 @@ impl Program<'_> {
             Arg::Scalar(ScalarType::U8, &[k]),
         ];
         // SAFETY: both ranges are `len` long, and `submit` orders the kernel after their users.
-        self.submit(lane, Some(to), Some(from), |queue, after| unsafe {
-            queue.launch(blend, &range, &args, after)
+        let launch =
+            |queue: &Queue, after: &[&Event]| unsafe { queue.launch(blend, &range, &args, after) };
+        // On an in-order queue the last launch's event does for them all, so the rest are dropped.
+        let launches = match self.lanes[lane].queue.is_in_order() {
+            true => self.rng.usize(1..=4),
+            false => 1,
+        };
+        self.submit(lane, Some(to), Some(from), |queue, after| {
+            (1..launches).try_fold(launch(queue, after)?, |previous, _| {
+                drop(previous);
+                launch(queue, &[])
+            })
         });
-        for (y, x) in self.buffers[to].expected[span][..len].iter_mut().zip(input) {
-            *y = y.wrapping_mul(3).wrapping_add(x).wrapping_add(k);
+        for _ in 0..launches {
+            for (y, x) in self.buffers[to].expected[span.clone()][..len]
+                .iter_mut()
+                .zip(&input)
+            {
+                *y = y.wrapping_mul(3).wrapping_add(*x).wrapping_add(k);
+            }
         }
     }
 
@@ -429,6 +444,14 @@ fn random_programs_match_the_host_with_staged_copies_and_wide_fills() {
     isolated(
         patient().mode(Mode::Discrete).mode(Mode::NvidiaName),
         || run(programs() / 20, 40, 9 << 20),
+    );
+}
+
+#[test]
+fn random_programs_match_the_host_with_bursts_of_launches() {
+    isolated(
+        patient().mode(Mode::Discrete).mode(Mode::NvidiaName),
+        || run(programs(), 300, 5000),
     );
 }
 

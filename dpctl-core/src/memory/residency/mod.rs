@@ -280,7 +280,7 @@ impl Residency {
         };
         let peek = entry.peek(&prompt);
         drop(state);
-        prompt.wait_until(prompt.submitted());
+        prompt.wait_until(prompt.end());
         peek?.result()
     }
 

@@ -1,5 +1,6 @@
 //! A native queue and the commands in flight on it.
 
+mod burst;
 mod submission;
 
 use std::collections::VecDeque;
@@ -48,6 +49,8 @@ struct State {
     follows: u64,
     /// The length at which an out-of-order queue next looks past its oldest command.
     sweep_at: usize,
+    /// Somebody may be waiting for the commands before this position.
+    awaited: u64,
 }
 
 impl Timeline {
@@ -120,6 +123,7 @@ impl Timeline {
         if self.is_shared() {
             return Ok(());
         }
+        submission.mark_last()?;
         if submission.state.barrier.is_some() && self.emulates_barriers() {
             // Other code's commands know nothing of a barrier that we only emulate.
             submission.record(Dependencies::default(), |slot| slot.barrier())?;
@@ -141,6 +145,11 @@ impl Timeline {
         self.backend.quirks.unreliable_barriers && !self.is_shared()
     }
 
+    /// Enqueues, and does not record, a marker that ends after all earlier commands.
+    pub(crate) fn marker(&self) -> Result<cl::Event> {
+        self.native.after(&WaitList::default()).marker()
+    }
+
     /// Enqueues a command with no effect, which waits for no more than it must.
     pub(crate) fn no_op(&self, slot: Slot) -> Result<cl::Event> {
         if self.in_order && slot.wait.is_empty() {
@@ -152,7 +161,7 @@ impl Timeline {
     /// Makes up for the profiling times that the marker or barrier just enqueued may lack.
     fn with_times(&self, marker: cl::Event) -> Result<cl::Event> {
         if self.profiling && self.backend.quirks.only_plain_markers_have_times {
-            return self.native.after(&WaitList::default()).marker();
+            return self.marker();
         }
         Ok(marker)
     }
@@ -188,8 +197,16 @@ impl Timeline {
         }
     }
 
+    /// The position after everything submitted so far, for waiting: no later command will come
+    /// before it.
+    pub(crate) fn end(&self) -> u64 {
+        let mut state = self.state.lock();
+        state.awaited = self.submitted();
+        state.awaited
+    }
+
     #[inline]
-    pub(crate) fn submitted(&self) -> u64 {
+    fn submitted(&self) -> u64 {
         self.submitted.load(Ordering::Acquire)
     }
 

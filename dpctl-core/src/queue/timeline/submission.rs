@@ -44,9 +44,8 @@ impl Submission<'_> {
 
     /// Enqueues a command that ends after everything on the native queue, whoever put it there.
     pub(crate) fn after_everything(&mut self) -> Result<Arc<Command>> {
-        self.record(Dependencies::default(), |slot| {
-            slot.queue.after(&WaitList::default()).marker()
-        })
+        let timeline = self.timeline;
+        self.record(Dependencies::default(), |_| timeline.marker())
     }
 
     /// Enqueues a command that follows all earlier ones and `dependencies`, and precedes all
@@ -112,6 +111,7 @@ impl Submission<'_> {
         earlier: &[Arc<Command>],
         command: impl FnOnce(Slot) -> Result<cl::Event>,
     ) -> Result<Arc<Command>> {
+        self.mark_last()?;
         let (timeline, state) = (self.timeline, &mut *self.state);
         let backend = timeline.backend();
         let barrier = state
@@ -123,9 +123,8 @@ impl Submission<'_> {
             if !command.is_settled()
                 && command.context() == backend.id()
                 && !timeline.implies(command)
-                && let Some(native) = command.native()
             {
-                wait.push(native);
+                wait.push(command.materialize()?);
             }
         }
         let native = command(timeline.native.after(&wait))?;
@@ -166,7 +165,7 @@ impl Submission<'_> {
     /// Keeps what we hold in proportion to what is in flight, though nobody ever waits.
     fn tidy(&mut self) {
         let (timeline, state) = (self.timeline, &mut *self.state);
-        if timeline.in_order && timeline.backend.quirks.costly_status_queries {
+        if timeline.in_order && timeline.backend.quirks.costly_events {
             let half = state.in_flight.len() / 2;
             if half > 0 && state.in_flight[half].has_succeeded_natively() {
                 let ended = state
