@@ -52,6 +52,9 @@ pub(crate) struct Quirks {
     /// Left to choose a group size, the driver takes the range's whole first extent if the kernel
     /// allows that, but searches for up to 8 µs when the extent is short. We name that size.
     pub(crate) slow_group_search: bool,
+    /// A USM argument costs every launch 1.7 µs, to note it for a blocking free that we never
+    /// call. Where kernels can use any of the host's memory, we pass ours as that.
+    pub(crate) costly_usm_arguments: bool,
     /// A migration completes at once, ahead of the commands before it. Shared memory lives on the
     /// device whenever it is unmapped, so a prefetch needs none.
     pub(crate) migration_ignores_order: bool,
@@ -97,6 +100,7 @@ impl Quirks {
             svm_arguments_stick: driver == Nvidia,
             costly_events: driver == Nvidia,
             slow_group_search: driver == Nvidia,
+            costly_usm_arguments: driver == IntelCpu,
             migration_ignores_order: driver == Nvidia,
             prefers_wide_fills: driver == Nvidia,
             slow_pageable_copies: driver == Nvidia,

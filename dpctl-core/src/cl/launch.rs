@@ -8,7 +8,7 @@ use std::ptr;
 
 use opencl_sys::*;
 
-use super::{Event, Kernel, Queue, Slot, call};
+use super::{Event, Kernel, Queue, Slot, call, pointer};
 use crate::error::Result;
 
 impl Kernel {
@@ -35,6 +35,21 @@ impl Kernel {
     pub(crate) unsafe fn set_local(&self, index: u32, bytes: usize) -> Result<()> {
         // SAFETY: the caller's promise. A local argument has no value.
         unsafe { call!(clSetKernelArg(self.raw(), index, bytes, ptr::null())) }
+    }
+
+    /// # Safety
+    ///
+    /// Needs exclusive use, and a platform with SVM.
+    #[inline]
+    pub(crate) unsafe fn set_svm(&self, index: u32, address: usize) -> Result<()> {
+        // SAFETY: the caller's promise. The driver only records the address.
+        unsafe {
+            call!(clSetKernelArgSVMPointer(
+                self.raw(),
+                index,
+                pointer(address)
+            ))
+        }
     }
 
     /// Names the SVM allocations that the kernel reaches other than through its arguments.

@@ -254,12 +254,13 @@ impl Usm {
         index: u32,
         address: usize,
     ) -> Result<()> {
-        let (kernel, value) = (kernel.raw(), pointer(address));
         // SAFETY: the caller's promise. The driver only records the address.
         unsafe {
             match self {
-                Self::Intel(usm) => call!(usm.clSetKernelArgMemPointerINTEL(kernel, index, value)),
-                Self::Svm { .. } => call!(clSetKernelArgSVMPointer(kernel, index, value)),
+                Self::Intel(usm) => {
+                    call!(usm.clSetKernelArgMemPointerINTEL(kernel.raw(), index, pointer(address)))
+                }
+                Self::Svm { .. } => kernel.set_svm(index, address),
             }
         }
     }

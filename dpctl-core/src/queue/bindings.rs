@@ -8,7 +8,7 @@ use smallvec::SmallVec;
 use super::Queue;
 use crate::error::{ErrorKind, Result};
 use crate::memory::{Block, Hold};
-use crate::{Allocation, AllocationRequest, Arg, Kernel, MemoryTier, UsmKind, cl};
+use crate::{Allocation, AllocationRequest, Arg, Kernel, MemoryTier, ParameterKind, UsmKind, cl};
 
 /// The arguments that a native kernel holds. Its lock gives exclusive use of that kernel.
 #[derive(Default)]
@@ -158,8 +158,19 @@ impl Queue {
             if bound.values[index].is(arg) {
                 continue;
             }
+            let native = bound.native(kernel);
             // SAFETY: the lock gives exclusive use, and the caller has checked the argument.
-            if let Err(error) = unsafe { self.set(bound.native(kernel), index as u32, arg) } {
+            let result = unsafe {
+                match *arg {
+                    Arg::Pointer(pointer)
+                        if !pointer.is_null() && self.passes_as_svm(kernel, index, uses) =>
+                    {
+                        native.set_svm(index as u32, pointer.expose_provenance())
+                    }
+                    _ => self.set(native, index as u32, arg),
+                }
+            };
+            if let Err(error) = result {
                 bound.values[index] = Value::Unknown;
                 let parameter = kernel.describe_parameter(index);
                 return Err(error.during(
@@ -174,6 +185,15 @@ impl Queue {
             unsafe { self.declare_indirect(kernel, &mut bound, &uses.blocks[uses.direct..]) }?;
         }
         Ok(bound)
+    }
+
+    /// Whether USM is better passed as system SVM. Other code's is not, since it may be freed
+    /// with a call that waits for its users; and only a USM argument has its parameter checked.
+    fn passes_as_svm(&self, kernel: &Kernel, index: usize, uses: &Uses) -> bool {
+        self.context().backend().quirks.costly_usm_arguments
+            && self.device().info().system_svm
+            && uses.generation.is_some()
+            && kernel.parameters()[index].kind() == ParameterKind::Pointer
     }
 
     /// # Safety

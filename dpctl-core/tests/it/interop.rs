@@ -4,7 +4,7 @@ use std::ptr::{null, null_mut};
 
 use dpctl_core::*;
 use dpctl_test_utils::cl::{self, CL_COMPLETE, CL_SUCCESS, Foreign, api, cl_mem};
-use dpctl_test_utils::{Setup, isolated};
+use dpctl_test_utils::{Driver, Setup, isolated, test_driver};
 
 use crate::rig::*;
 
@@ -400,5 +400,31 @@ fn once_its_view_is_released_memory_is_left_alone_by_unrelated_commands() {
         Host::of(&x).words().fill(2);
         rig.queue.wait().unwrap();
         Host::of(&x).words()[7]
+    });
+}
+
+#[test]
+fn intels_driver_tracks_other_codes_usm_and_not_ours() {
+    isolated(Setup::new().driver(Driver::Intel).test_driver(), || {
+        let Partner { foreign, rig } = Partner::new();
+        let tracked = || test_driver::calls("clSetKernelArgMemPointerINTEL");
+        let x = rig.words(UsmKind::Device, 8, 0);
+        rig.add(&rig.queue, &x, 1, &[]);
+        assert_eq!(tracked(), 0);
+
+        // SAFETY: the context is live.
+        let theirs = cl::create(|status| unsafe {
+            api().clHostMemAllocINTEL(foreign.context(), null(), 32, 0, status)
+        });
+        let args = [Arg::Pointer(theirs), Arg::Scalar(ScalarType::U32, &[0; 4])];
+        launch(&rig.queue, &rig.add, 8, &args, &[]).unwrap();
+        assert_eq!(tracked(), 1);
+        // SAFETY: the memory is ours to free, and the call waits for the launch.
+        let status = unsafe { api().clMemBlockingFreeINTEL(foreign.context(), theirs) };
+        assert_eq!(status, CL_SUCCESS);
+
+        // The parameter must have forgotten the freed memory.
+        rig.add(&rig.queue, &x, 1, &[]).wait().unwrap();
+        assert_eq!((tracked(), rig.download(&x)), (1, vec![2; 8]));
     });
 }
