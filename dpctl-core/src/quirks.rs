@@ -27,8 +27,9 @@ pub(crate) struct Quirks {
     /// to wait for the host.
     pub(crate) user_events_block: bool,
     /// If an out-of-order queue is released just as its last command ends, the thread that ran
-    /// the command destroys the queue and waits for itself for ever. `clFinish` lets it get clear.
-    pub(crate) finish_before_release: bool,
+    /// the command destroys the queue and waits for itself for ever, even after a `clFinish`. We
+    /// release such a queue a while later.
+    pub(crate) early_release_deadlocks: bool,
     /// Releasing memory can wait for the whole device to go idle, so we do it on another thread.
     pub(crate) free_may_block: bool,
     /// Memory that is allocated while another thread frees some can be lost to the driver, which
@@ -91,7 +92,7 @@ impl Quirks {
             starts_unflushed: matches!(driver, Pocl | IntelCpu | Nvidia),
             unreliable_barriers: matches!(driver, Pocl | IntelCpu),
             user_events_block: driver == Oclgrind,
-            finish_before_release: driver == IntelCpu,
+            early_release_deadlocks: driver == IntelCpu,
             free_may_block: matches!(driver, Nvidia | Other),
             free_races_with_allocation: driver == Nvidia,
             cpu_memory_is_plain: matches!(driver, Pocl | IntelCpu),

@@ -18,6 +18,7 @@ const DEVICE_PATIENCE: Duration = Duration::from_secs(10);
 const HOST_PATIENCE: Duration = Duration::from_secs(1);
 
 static REGISTERED: AtomicBool = AtomicBool::new(false);
+static BEGUN: AtomicBool = AtomicBool::new(false);
 static GAVE_UP: AtomicBool = AtomicBool::new(false);
 
 struct DrainOnDrop {
@@ -67,7 +68,13 @@ pub(crate) fn note_build() {
     REGISTERED.store(false, Ordering::Relaxed);
 }
 
+/// Whether the process is on its way out. A worker that finds it is not will be waited for.
+pub(crate) fn has_begun() -> bool {
+    BEGUN.load(Ordering::Relaxed)
+}
+
 fn drain() {
+    BEGUN.store(true, Ordering::Relaxed);
     if cl::is_forked() || GAVE_UP.load(Ordering::Relaxed) {
         return;
     }

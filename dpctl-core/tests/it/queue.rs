@@ -3,7 +3,7 @@
 use std::sync::{Arc, Mutex};
 
 use dpctl_core::*;
-use dpctl_test_utils::{Driver, Setup, isolated};
+use dpctl_test_utils::{Driver, Setup, isolated, test_driver};
 
 use crate::rig::*;
 
@@ -380,4 +380,27 @@ fn commands_that_do_little_still_follow_a_running_kernel() {
         }
     }
     assert_eq!(wrong, []);
+}
+
+#[test]
+fn on_intels_driver_a_used_out_of_order_queue_lingers_and_is_reused_unless_shared() {
+    isolated(Setup::new().driver(Driver::Intel).test_driver(), || {
+        let rig = Rig::new();
+        let x = rig.words(UsmKind::Device, 8, 0);
+        let queues = || test_driver::counters().live.queues;
+        let before = queues();
+        for _ in 0..100 {
+            rig.add(&rig.queue(false), &x, 1, &[]).wait().unwrap();
+        }
+        // The monitor may hold a few timelines for a moment.
+        assert!(queues() < before + 50);
+        eventually(before, queues);
+
+        let shared = rig.queue(false);
+        let native = shared.native(true).unwrap();
+        shared.wait().unwrap();
+        drop(shared);
+        assert_ne!(rig.queue(false).native(false).unwrap(), native);
+        assert_eq!(rig.download(&x), [100; 8]);
+    });
 }

@@ -1,6 +1,7 @@
 //! A native queue and the commands in flight on it.
 
 mod burst;
+mod lingering;
 mod submission;
 
 use std::collections::VecDeque;
@@ -10,6 +11,7 @@ use std::sync::{Arc, OnceLock};
 use opencl_sys::{CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE, CL_QUEUE_PROFILING_ENABLE};
 use parking_lot::Mutex;
 
+use self::lingering::Make;
 pub(crate) use self::submission::Submission;
 use super::failures::{ErrorHandler, Failures};
 use crate::cl::{self, Slot, WaitList};
@@ -17,7 +19,6 @@ use crate::context::Backend;
 use crate::device::Device;
 use crate::error::Result;
 use crate::event::{Command, Commands, Dependencies, Origin};
-use crate::host::workers;
 
 /// It outlives its `Queue` while commands or events refer to it. Commands in flight and their
 /// timeline refer to each other, so whoever owns it must see them all retired.
@@ -51,6 +52,10 @@ struct State {
     sweep_at: usize,
     /// Somebody may be waiting for the commands before this position.
     awaited: u64,
+    /// Set if the native queue will linger, and no other code has seen it.
+    make: Option<Make>,
+    /// Whether the native queue ran commands before it was ours.
+    is_reused: bool,
 }
 
 impl Timeline {
@@ -63,14 +68,32 @@ impl Timeline {
         handler: Option<ErrorHandler>,
     ) -> Result<Arc<Self>> {
         let mut properties = 0;
-        if !in_order && device.info().out_of_order_queues {
+        let in_order = in_order || !device.info().out_of_order_queues;
+        if !in_order {
             properties |= CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE;
         }
         if profiling {
             properties |= CL_QUEUE_PROFILING_ENABLE;
         }
-        let native = cl::Queue::new(&backend.handle, device.handle(), properties)?;
-        Ok(Self::wrap(backend, native, properties, handler))
+        let make = (!in_order && backend.quirks.early_release_deadlocks).then(|| Make {
+            device: device.clone(),
+            properties,
+        });
+        let reused = make
+            .as_ref()
+            .and_then(|make| lingering::take(backend, make));
+        let state = State {
+            make,
+            is_reused: reused.is_some(),
+            ..State::default()
+        };
+        let native = match reused {
+            Some(native) => native,
+            None => cl::Queue::new(&backend.handle, device.handle(), properties)?,
+        };
+        let timeline = Self::wrap(backend, native, properties, handler);
+        *timeline.state.lock() = state;
+        Ok(timeline)
     }
 
     pub(super) fn wrap(
@@ -128,6 +151,7 @@ impl Timeline {
             // Other code's commands know nothing of a barrier that we only emulate.
             submission.record(Dependencies::default(), |slot| slot.barrier())?;
         }
+        submission.state.make = None;
         self.backend.activity.enlist(self);
         self.backend.activity.enter();
         self.shared.store(true, Ordering::Relaxed);
@@ -335,20 +359,16 @@ impl Timeline {
 
 impl Drop for Timeline {
     fn drop(&mut self) {
-        if self.in_order || self.submitted() == 0 || !self.backend.quirks.finish_before_release {
+        let state = self.state.get_mut();
+        let has_run = state.is_reused || *self.submitted.get_mut() > 0;
+        let must_linger = has_run && !self.in_order && self.backend.quirks.early_release_deadlocks;
+        if !must_linger || cl::is_forked() {
             return;
         }
         // SAFETY: our own reference keeps the handle live.
         let retain = || unsafe { cl::Queue::retain(self.native.raw()) };
         if let Ok(native) = retain().or_else(|_| retain()) {
-            let backend = Arc::clone(&self.backend);
-            // Finishing may have the calling thread help with other queues' work.
-            workers::spawn(Box::new(move || {
-                if let Err(error) = native.finish().or_else(|_| native.finish()) {
-                    log::warn!("{error}");
-                }
-                drop((native, backend));
-            }));
+            lingering::add(native, &self.backend, state.make.take());
         }
     }
 }
