@@ -6,6 +6,7 @@ use opencl_sys::cl_mem;
 
 /// The type of a scalar argument or parameter.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
 #[allow(missing_docs)]
 pub enum ScalarType {
     I8,

@@ -53,6 +53,12 @@ impl Backend {
         if let Some(usm) = &self.usm {
             return Ok(usm);
         }
+        if MemoryTier::ceiling()? == MemoryTier::None {
+            bail!(
+                Unsupported,
+                "there is no unified shared memory, because DPCTL_MEMORY_TIER is \"none\""
+            );
+        }
         let weakest = self
             .devices
             .iter()

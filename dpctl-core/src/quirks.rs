@@ -68,7 +68,13 @@ pub(crate) struct Quirks {
     /// Fetching a program's binary compiles every kernel once more, at about 100 ms each. We put
     /// that off until a program is built a second time.
     pub(crate) slow_binaries: bool,
-    /// A program's global variables are reported as 0 bytes even when it has some.
+    /// Fetching a program's binary leaves its global variables uninitialised, so a program that may
+    /// have some is not stored.
+    pub(crate) binary_spoils_variables: bool,
+    /// Constants count towards the size of a program's global variables. OpenCL C 1.2, which is the
+    /// default, can have no others.
+    pub(crate) counts_constants_as_variables: bool,
+    /// In OpenCL C 2.0, a program's global variables are reported as 0 bytes even when it has some.
     pub(crate) hides_global_variables: bool,
     /// `CL_KERNEL_WORK_GROUP_SIZE` is 256 even for a kernel that runs in groups of 1024, so we
     /// leave that check to the driver.
@@ -107,6 +113,8 @@ impl Quirks {
             slow_pageable_copies: driver == Nvidia,
             builds_for_root_devices: driver == Pocl,
             slow_binaries: driver == Pocl,
+            binary_spoils_variables: driver == Pocl,
+            counts_constants_as_variables: driver == IntelCpu,
             hides_global_variables: driver == Pocl,
             understates_group_size: driver == Nvidia,
         }

@@ -21,7 +21,8 @@ pub(super) fn program<'a>(
 ) -> Result<Arc<Program>> {
     cl::check_not_forked()?;
     let device = build_device(context, device)?;
-    if let Some(program) = context.programs().get(&inputs, device) {
+    let may_cache = cache::is_environment_settled();
+    if may_cache && let Some(program) = context.programs().get(&inputs, device) {
         return Ok(program);
     }
     let recipe = Recipe {
@@ -31,7 +32,8 @@ pub(super) fn program<'a>(
         options,
     };
     let settings = Settings::get()?;
-    let key = (settings.enabled && recipe.is_pure()).then(|| cache::disk_key(&inputs, device));
+    let key = (may_cache && settings.enabled && recipe.is_pure())
+        .then(|| cache::disk_key(&inputs, device));
     let Some(key) = key.flatten() else {
         return recipe.compile().map(Arc::new);
     };
@@ -77,7 +79,11 @@ fn through_disk(recipe: &Recipe<'_>, disk: &Disk, key: &Key) -> Result<Program> 
         }
     }
     let program = recipe.compile()?;
-    if recipe.device.platform().quirks().slow_binaries {
+    let quirks = recipe.device.platform().quirks();
+    if quirks.binary_spoils_variables && recipe.may_hold_state(&program) {
+        return Ok(program);
+    }
+    if quirks.slow_binaries {
         if program.kernels.len() > MAX_KERNELS_OF_SLOW_BINARY {
             return Ok(program);
         }

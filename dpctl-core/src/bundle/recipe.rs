@@ -105,13 +105,16 @@ impl Recipe<'_> {
         if let Code::Spirv(module, _) = &self.code {
             return module.has_global_variables;
         }
-        self.is_opencl_c_2()
-            && (self.device.platform().quirks().hides_global_variables
-                || opencl_version(self.device) < (2, 0)
-                || !matches!(
-                    program.handle.global_variable_bytes(self.device.handle()),
-                    Ok(0)
-                ))
+        let quirks = self.device.platform().quirks();
+        let bytes = || {
+            let can_ask = opencl_version(self.device) >= (2, 0);
+            can_ask.then(|| program.handle.global_variable_bytes(self.device.handle()))
+        };
+        if self.is_opencl_c_2() {
+            return quirks.hides_global_variables || !matches!(bytes(), Some(Ok(0)));
+        }
+        // PoCL 7 takes a later version than it was asked for.
+        !quirks.counts_constants_as_variables && !matches!(bytes(), None | Some(Ok(0)))
     }
 
     /// Runs the driver's compiler.
@@ -189,6 +192,13 @@ impl Recipe<'_> {
     }
 
     fn driver_options(&self) -> Result<CString> {
+        // PoCL crashes on these, and an empty shell variable is enough to leave one.
+        if let Some(option @ ("-D" | "-I" | "-U")) = self.options.split_whitespace().next_back() {
+            bail!(
+                Build,
+                "the build options end in `{option}`, which needs a value"
+            );
+        }
         // Ours comes first, where an unfinished option of the caller's cannot swallow it.
         let options = match self.code {
             Code::Source(_) => format!("-cl-kernel-arg-info {}", self.options),
@@ -205,7 +215,7 @@ impl Recipe<'_> {
         Target::new(self.device.clone(), is_old_source || asks_for_uniform)
     }
 
-    /// Whether the options choose OpenCL C 2.0 or later. Without one, a driver takes 1.2.
+    /// Whether the options choose OpenCL C 2.0 or later. The standard's default is 1.2.
     fn is_opencl_c_2(&self) -> bool {
         let mut versions = self.options.split("-cl-std=").skip(1);
         versions.any(|version| !version.to_ascii_uppercase().starts_with("CL1"))

@@ -86,7 +86,7 @@ impl Disk {
     /// Readers see the old file or the new one. A power cut can still leave a torn file, which
     /// its checksum gives away, so there is no need to wait for the disk.
     fn write(&self, key: &Key, bytes: &[u8]) -> io::Result<()> {
-        if bytes.len() as u64 > self.max_bytes {
+        if bytes.len() as u64 > self.max_bytes.min(file_size_limit()) {
             return Err(io::ErrorKind::FileTooLarge.into());
         }
         (DirBuilder::new().recursive(true).mode(0o700)).create(&self.folder)?;
@@ -120,6 +120,17 @@ impl Disk {
         }
         Ok(())
     }
+}
+
+/// Writing more than this to a file would end the process with `SIGXFSZ`.
+fn file_size_limit() -> u64 {
+    let mut limit = libc::rlimit {
+        rlim_cur: 0,
+        rlim_max: 0,
+    };
+    // SAFETY: the pointer is to an `rlimit`. After a failure that stays 0, and nothing is stored.
+    unsafe { libc::getrlimit(libc::RLIMIT_FSIZE, &mut limit) };
+    limit.rlim_cur as _
 }
 
 #[cfg(test)]

@@ -1,28 +1,13 @@
 //! The hashes that name programs.
 
-use std::env;
 use std::fs::File;
 use std::io::{BufRead, BufReader};
 use std::sync::LazyLock;
 
 use super::is_pure;
-use crate::{Device, DeviceType};
+use crate::{Device, DeviceType, cl};
 
 pub(crate) type Key = blake3::Hash;
-
-/// The starts of the environment variables through which drivers change what they compile.
-const DRIVER_VARIABLES: [&str; 10] = [
-    "POCL_",
-    "CL_CONFIG_",
-    "VOLCANO_",
-    "IGC_",
-    "NEO",
-    "AMD_OCL_",
-    "GPU_",
-    "RUSTICL_",
-    "CLOVER_",
-    "OCLGRIND_",
-];
 
 /// Hashes a list of fields, so that no two lists give the same key.
 #[derive(Default)]
@@ -40,6 +25,12 @@ impl KeyBuilder {
     pub(crate) fn finish(&self) -> Key {
         self.0.finalize()
     }
+}
+
+/// Whether the drivers' variables are as they were when OpenCL was loaded. Once they have changed,
+/// nobody can say which values a driver has read.
+pub(crate) fn is_environment_settled() -> bool {
+    cl::variables_at_load().is_ok_and(|then| *then == cl::driver_variables())
 }
 
 /// Extends the key of a program's inputs with all that can differ between processes and machines.
@@ -61,17 +52,13 @@ pub(crate) fn disk_key(inputs: &Key, device: &Device) -> Option<Key> {
     if info.device_type == DeviceType::Cpu {
         key.field(&*CPU_FEATURES);
     }
-    let mut variables: Vec<_> = env::vars_os().collect();
-    variables.sort_unstable();
-    for (name, value) in &variables {
+    for (name, value) in cl::variables_at_load().ok()? {
         let name = name.to_string_lossy();
-        if DRIVER_VARIABLES.iter().any(|start| name.starts_with(start)) {
-            let holds_options = name.contains("OPTIONS") || name.contains("FLAGS");
-            if holds_options && !is_pure(b"", &value.to_string_lossy()) {
-                return None;
-            }
-            key.field(&*name).field(value.as_encoded_bytes());
+        let holds_options = name.contains("OPTIONS") || name.contains("FLAGS");
+        if holds_options && !is_pure(b"", &value.to_string_lossy()) {
+            return None;
         }
+        key.field(&*name).field(value.as_encoded_bytes());
     }
     Some(key.finish())
 }

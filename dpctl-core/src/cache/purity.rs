@@ -39,7 +39,10 @@ pub(crate) fn is_pure(source: &[u8], options: &str) -> bool {
     if !options.split_whitespace().all(pure_option) {
         return false;
     }
-    let mut code = without_comments(&without_splices(source));
+    let mut code = without_splices(source);
+    if !code.split(|&byte| byte == b'\n').any(may_fake_a_comment) {
+        code = without_comments(&code);
+    }
     // Options matter for the macros that they define.
     let mut previous = "";
     for option in options.split_whitespace() {
@@ -61,6 +64,17 @@ pub(crate) fn is_pure(source: &[u8], options: &str) -> bool {
 
 fn contains(text: &[u8], part: &[u8]) -> bool {
     text.windows(part.len()).any(|window| window == part)
+}
+
+/// Some directives take the rest of their line as a message, in which `/*` opens no comment.
+fn may_fake_a_comment(line: &[u8]) -> bool {
+    let Some(opening) = line.windows(2).rposition(|pair| pair == b"/*") else {
+        return false;
+    };
+    let directives = ["warning", "error", "pragma"];
+    directives
+        .iter()
+        .any(|name| contains(&line[..opening], name.as_bytes()))
 }
 
 /// Whether `word` is some of `words` joined together.
@@ -128,6 +142,8 @@ mod tests {
             ("#inc\\\nlude \"a.h\"", ""),
             ("#inc\\ \t\nlude \"a.h\"", ""),
             ("#inc??/\nlude \"a.h\"", ""),
+            ("#warning see kernels/*.cl\n#include \"a.h\"\n/* */", ""),
+            ("#pragma mark /*\nconstant char s[] = __TIME__;", ""),
             ("#if __has_include(\"a.h\")\n#endif", ""),
             ("constant char s[] = \"/*\";\n#include \"a.h\"\n/* */", ""),
             ("char c = '\"'; constant char s[] = \"//\" __DATE__;", ""),

@@ -1,9 +1,9 @@
 //! What a kernel needs and allows on one device.
 
 use opencl_sys::{
-    CL_INVALID_OPERATION, CL_INVALID_VALUE, CL_KERNEL_COMPILE_NUM_SUB_GROUPS,
-    CL_KERNEL_COMPILE_SUB_GROUP_SIZE_INTEL, CL_KERNEL_COMPILE_WORK_GROUP_SIZE,
-    CL_KERNEL_LOCAL_MEM_SIZE, CL_KERNEL_MAX_NUM_SUB_GROUPS,
+    CL_DEVICE_PREFERRED_WORK_GROUP_SIZE_MULTIPLE, CL_INVALID_OPERATION, CL_INVALID_VALUE,
+    CL_KERNEL_COMPILE_NUM_SUB_GROUPS, CL_KERNEL_COMPILE_SUB_GROUP_SIZE_INTEL,
+    CL_KERNEL_COMPILE_WORK_GROUP_SIZE, CL_KERNEL_LOCAL_MEM_SIZE, CL_KERNEL_MAX_NUM_SUB_GROUPS,
     CL_KERNEL_MAX_SUB_GROUP_SIZE_FOR_NDRANGE, CL_KERNEL_PREFERRED_WORK_GROUP_SIZE_MULTIPLE,
     CL_KERNEL_PRIVATE_MEM_SIZE, CL_KERNEL_WORK_GROUP_SIZE,
 };
@@ -55,12 +55,20 @@ impl KernelInfo {
         };
         let required: [usize; 3] =
             kernel.work_group_info(handle, CL_KERNEL_COMPILE_WORK_GROUP_SIZE)?;
+        let multiple =
+            match kernel.work_group_info(handle, CL_KERNEL_PREFERRED_WORK_GROUP_SIZE_MULTIPLE)? {
+                // PoCL 7 says this of some kernels that come from a binary, and callers divide by it.
+                0 => handle
+                    .value(CL_DEVICE_PREFERRED_WORK_GROUP_SIZE_MULTIPLE)
+                    .unwrap_or(0)
+                    .max(1),
+                multiple => multiple,
+            };
         let widest_group = [info.max_work_item_sizes[0], 1, 1];
         let fixed_sizes = info.sub_groups && info.has_extension("cl_intel_required_subgroup_size");
         Ok(Self {
             work_group_size: kernel.work_group_info(handle, CL_KERNEL_WORK_GROUP_SIZE)?,
-            preferred_work_group_size_multiple: kernel
-                .work_group_info(handle, CL_KERNEL_PREFERRED_WORK_GROUP_SIZE_MULTIPLE)?,
+            preferred_work_group_size_multiple: multiple,
             required_work_group_size: (!required.contains(&0)).then_some(required),
             private_mem_size: kernel.work_group_info(handle, CL_KERNEL_PRIVATE_MEM_SIZE)?,
             local_mem_size: kernel.work_group_info(handle, CL_KERNEL_LOCAL_MEM_SIZE)?,

@@ -337,3 +337,11 @@ fn foreign_kernels_and_programs_are_adopted_and_released() {
         assert_eq!(test_driver::counters().live, Default::default());
     });
 }
+
+#[test]
+fn an_option_without_its_value_is_refused() {
+    for options in ["-I ", "-DA=1 -D", "-U\n"] {
+        let built = build(&new_context(), PARAMETERS, options);
+        assert_refused(built, ErrorKind::Build, &["needs a value"]);
+    }
+}

@@ -3,11 +3,11 @@
 use std::path::PathBuf;
 use std::{env, fs};
 
-use dpctl_core::{Context, ErrorKind};
-use dpctl_test_utils::{Setup, isolated, test_driver};
+use dpctl_core::{Arg, Context, ErrorKind, UsmKind};
+use dpctl_test_utils::{Driver, Setup, isolated, skip, test_driver};
 
 use crate::bundle::{KINDS, PARAMETERS, build, kinds, new_context};
-use crate::rig::assert_refused;
+use crate::rig::{Rig, assert_refused, launch};
 
 /// A process that counts driver calls, with an empty cache in `folder`.
 fn setup(folder: &tempfile::TempDir) -> Setup {
@@ -141,4 +141,62 @@ fn a_program_that_other_code_has_seen_is_not_served_again() {
     let seen = build(&context, PARAMETERS, "").unwrap();
     seen.native(false).unwrap();
     assert_ne!(build(&context, PARAMETERS, "").unwrap(), seen);
+}
+
+#[test]
+fn each_bundle_has_its_own_initialised_variables() {
+    const SOURCE: &str = "global uint n = 100; kernel void next(global uint *out) { *out = ++n; }";
+    with_empty_cache(|| {
+        let rig = Rig::new();
+        let out = rig.words(UsmKind::Device, 1, 0);
+        let mut ran = false;
+        // PoCL 3.1 takes only version 2.0, and then shares the variable among programs itself.
+        for options in ["", "-cl-std=CL3.0"] {
+            // Enough to compile, store and load.
+            for _ in 0..4 {
+                let Ok(bundle) = build(&rig.context, SOURCE, options) else {
+                    break;
+                };
+                let (next, args) = (bundle.kernel("next").unwrap(), [Arg::Pointer(out.as_ptr())]);
+                launch(&rig.queue, &next, 1, &args, &[])
+                    .unwrap()
+                    .wait()
+                    .unwrap();
+                assert_eq!(rig.download(&out), [101], "{options}");
+                ran = true;
+            }
+        }
+        if !ran {
+            skip!("the driver has no program-scope variables");
+        }
+    });
+}
+
+#[test]
+fn nothing_is_cached_once_a_drivers_variable_has_changed() {
+    with_empty_cache(|| {
+        store();
+        let context = new_context();
+        assert!(!compiles_in(&context));
+        // SAFETY: this process runs one test, and the drivers' threads are idle.
+        unsafe { env::set_var("CL_CONFIG_USE_VECTORIZER", "false") };
+        assert!(compiles_in(&context) && compiles_in(&context));
+    });
+}
+
+#[test]
+fn a_limit_on_file_sizes_only_keeps_the_binary_out() {
+    // PoCL's own cache would break the limit.
+    isolated(
+        setup(&tempfile::tempdir().unwrap()).driver(Driver::Intel),
+        || {
+            let limit = libc::rlimit {
+                rlim_cur: 2000,
+                rlim_max: 2000,
+            };
+            // SAFETY: the pointer is to an `rlimit`.
+            assert_eq!(unsafe { libc::setrlimit(libc::RLIMIT_FSIZE, &limit) }, 0);
+            assert!(compiles_in(&new_context()) && compiles_in(&new_context()));
+        },
+    );
 }
