@@ -41,7 +41,7 @@ use crate::{Buffer, View, ViewMut};
 pub trait KernelArg: Collect {}
 
 /// All the arguments of a launch: a tuple of up to 32 [`KernelArg`]s, or for a list that is only
-/// known at run time, a `&[&dyn KernelArg]`.
+/// known at run time, a `Vec<Box<dyn KernelArg + '_>>`.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not a tuple of kernel arguments",
     note = "a single argument needs a trailing comma, as in `(&mut buffer,)`"
@@ -166,9 +166,10 @@ argument!([B: BufferArg] Indirect<B>, |this, into| {
     }
 });
 
-impl KernelArgs for &[&dyn KernelArg] {}
+// Not a slice, whose shared borrow would let a `&mut Buffer` in it be read during the launch.
+impl KernelArgs for Vec<Box<dyn KernelArg + '_>> {}
 
-impl CollectAll for &[&dyn KernelArg] {
+impl CollectAll for Vec<Box<dyn KernelArg + '_>> {
     fn collect_all<'a>(&'a self, into: &mut Collected<'a>) {
         self.iter().for_each(|arg| arg.collect(into));
     }

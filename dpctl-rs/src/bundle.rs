@@ -5,7 +5,7 @@ use std::fmt::{self, Write};
 use bytemuck::NoUninit;
 use dpctl_core::Specialization;
 
-use crate::{Context, Kernel, Queue, Result};
+use crate::{Context, Error, ErrorKind, Kernel, MacroValue, Queue, Result};
 
 /// A program that has been built for a device.
 ///
@@ -28,12 +28,16 @@ impl KernelBundle {
     pub fn from_source(source: &(impl AsRef<[u8]> + ?Sized)) -> SourceBuilder<'_> {
         SourceBuilder {
             source: source.as_ref(),
+            mistake: None,
             options: String::new(),
         }
     }
 
     /// Starts a build of a SPIR-V module. Not every driver takes one: see
     /// [`DeviceInfo::spirv_versions`](crate::DeviceInfo::spirv_versions).
+    ///
+    /// Its structure is checked, but not every instruction, and a driver's compiler can crash on a
+    /// meaningless one: run `spirv-val` on a module that you do not trust.
     pub fn from_spirv(module: &[u8]) -> SpirvBuilder<'_> {
         SpirvBuilder {
             module,
@@ -76,6 +80,7 @@ debug_as_core!(KernelBundle);
 pub struct SourceBuilder<'a> {
     source: &'a [u8],
     options: String,
+    mistake: Option<Error>,
 }
 
 impl SourceBuilder<'_> {
@@ -86,8 +91,18 @@ impl SourceBuilder<'_> {
     }
 
     /// Defines a macro, as `-D name=value` does.
-    pub fn define(mut self, name: &str, value: impl fmt::Display) -> Self {
-        let value = value.to_string();
+    ///
+    /// Drivers do not pass double quotes on, so a value that has one fails the build.
+    pub fn define(mut self, name: &str, value: impl MacroValue) -> Self {
+        let value = value.to_c();
+        if value.contains('"') {
+            let message = format!(
+                "the value of macro `{name}` holds a double quote, which build options cannot \
+                 carry: define it in the source"
+            );
+            self.mistake
+                .get_or_insert(Error::new(ErrorKind::InvalidArgument, message));
+        }
         let quote = if value.contains(char::is_whitespace) {
             "\""
         } else {
@@ -102,6 +117,9 @@ impl SourceBuilder<'_> {
 
     /// Builds for the queue's device. Any queue of that device and context can launch the kernels.
     pub fn build(&self, queue: &Queue) -> Result<KernelBundle> {
+        if let Some(mistake) = &self.mistake {
+            return Err(mistake.clone());
+        }
         let (context, device) = (queue.core().context(), queue.core().device());
         dpctl_core::KernelBundle::from_source(context, device, self.source, &self.options)
             .map(KernelBundle)

@@ -28,7 +28,8 @@
 //! - Commands are ordered by how they borrow buffers, on every queue: `&` reads and `&mut` writes.
 //! - Safe code cannot free memory that is in use, race with a device or see uninitialised memory.
 //!   That rests on no destructor, so [`std::mem::forget`] only leaks.
-//! - A mistake gets an [`Error`] that names the cause before a driver can crash on it.
+//! - A mistake gets an [`Error`] that names the cause before a driver can crash on it. The
+//!   exception is a fault of the driver's compiler, as on [invalid SPIR-V](KernelBundle::from_spirv).
 //! - Objects are `Send` and `Sync`, and may be dropped in any order without blocking. All but
 //!   buffers are cheap to clone, and a clone is the same object.
 //!
@@ -57,6 +58,7 @@ mod device;
 mod event;
 pub mod interop;
 mod kernel;
+mod macro_value;
 pub mod manager;
 mod platform;
 mod queue;
@@ -83,6 +85,7 @@ pub use event::{Event, EventFuture};
 /// OpenCL C's `half`.
 pub use half::f16;
 pub use kernel::Kernel;
+pub use macro_value::MacroValue;
 pub use platform::Platform;
 pub use queue::{Queue, QueueBuilder};
 pub use range::{NdRange, Range};

@@ -31,7 +31,7 @@ pub fn current_queue() -> Result<Queue> {
 /// Makes `queue` the calling thread's current one until the result is dropped.
 pub fn enter(queue: &Queue) -> Result<Scope> {
     let depth = core::stack_size();
-    core::push_queue(queue.core())?;
+    core::push_queue(queue.plain()?)?;
     Ok(Scope {
         depth,
         stays_on_its_thread: PhantomData,
@@ -60,12 +60,12 @@ impl Drop for Scope {
 
 /// Replaces the queue of the threads that have chosen none. It starts as the default device's.
 pub fn set_global_queue(queue: &Queue) -> Result<()> {
-    core::set_global_queue(queue.core())
+    core::set_global_queue(queue.plain()?)
 }
 
 /// Adds a pair, with `queue` or else a new in-order one. The three must belong together.
 pub fn add_device_context(device: &Device, context: &Context, queue: Option<&Queue>) -> Result<()> {
-    core::add_device_context(&device.0, &context.0, queue.map(Queue::core))
+    core::add_device_context(&device.0, &context.0, queue.map(Queue::plain).transpose()?)
 }
 
 /// Makes a pair the calling thread's active one.

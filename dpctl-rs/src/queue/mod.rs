@@ -12,7 +12,7 @@ use smallvec::SmallVec;
 
 pub use self::builder::QueueBuilder;
 use crate::buffer::{self, Region};
-use crate::{Context, Device, Event, KernelBundle, Result};
+use crate::{Context, Device, Error, ErrorKind, Event, KernelBundle, Result};
 
 /// Runs commands on one device.
 ///
@@ -54,6 +54,16 @@ impl Queue {
         &self.core
     }
 
+    /// The queue, for a holder that would lose what [`Self::after`] has added.
+    pub(crate) fn plain(&self) -> Result<&dpctl_core::Queue> {
+        if self.after.is_empty() {
+            return Ok(&self.core);
+        }
+        let message = "the manager cannot keep the events of a handle from `Queue::after`: \
+                       pass the queue itself";
+        Err(Error::new(ErrorKind::InvalidArgument, message))
+    }
+
     /// The device that runs the commands.
     pub fn device(&self) -> Device {
         Device(self.core.device().clone())
@@ -80,7 +90,8 @@ impl Queue {
     }
 
     /// A handle to this queue whose commands also wait for `events`, and fail if one of those does.
-    /// The events may be of any queue or context.
+    /// The events may be of any queue or context. The handle equals this queue, and the
+    /// [manager](crate::manager) refuses it.
     ///
     /// ```
     /// # let queue = dpctl::Queue::builder().out_of_order(true).build()?;

@@ -76,7 +76,13 @@ fn vectors_structs_local_memory_and_optional_buffers_arrive() {
         unsafe { queue.launch(&values, 1, (&mut out, vector, mixed, scratch, optional)) }.unwrap();
         assert_eq!(queue.download(&out).unwrap(), [expected]);
     }
-    let list: &[&dyn KernelArg] = &[&&mut out, &[2f32; 4], &mixed, &scratch, &extra.as_ptr()];
+    let list: Vec<Box<dyn KernelArg>> = vec![
+        Box::new(&mut out),
+        Box::new([2f32; 4]),
+        Box::new(mixed),
+        Box::new(scratch),
+        Box::new(extra.as_ptr()),
+    ];
     // SAFETY: as above, and nothing else uses `extra`.
     unsafe { queue.launch(&values, 1, list) }.unwrap();
     assert_eq!(queue.download(&out).unwrap(), [122.5]);
@@ -161,4 +167,28 @@ fn defined_macros_may_hold_spaces() {
     // SAFETY: the kernel writes one element.
     unsafe { queue.launch(&set, 1, (&mut out,)) }.unwrap();
     assert_eq!(queue.download(&out).unwrap(), [42]);
+}
+
+#[test]
+fn defined_macros_keep_their_types_and_values() {
+    let queue = Queue::new().unwrap();
+    let source = "kernel void set(global float *out) {
+        out[0] = 1 / TWO; out[1] = TINY; out[2] = LOWEST; out[3] = sizeof(TWO) + YES;
+    }";
+    let build = KernelBundle::from_source(source)
+        .define("TWO", 2f32)
+        .define("TINY", -1.1e-20f32)
+        .define("LOWEST", f32::NEG_INFINITY)
+        .define("YES", true);
+    let set = build.build(&queue).unwrap().kernel("set").unwrap();
+    let mut out = queue.upload(&[0f32; 4]).unwrap();
+    // SAFETY: the kernel writes four elements.
+    unsafe { queue.launch(&set, 1, (&mut out,)) }.unwrap();
+    assert_eq!(
+        queue.download(&out).unwrap(),
+        [0.5, -1.1e-20, f32::NEG_INFINITY, 5.0]
+    );
+
+    let quoted = build.define("NAME", "\"text\"").build(&queue).unwrap_err();
+    assert!(quoted.to_string().contains("`NAME` holds a double quote"));
 }

@@ -211,6 +211,8 @@ fn a_callers_pair_is_used_and_removed_and_either_side_may_release_first() {
 fn scopes_nest_and_end_in_any_order() {
     let current = || manager::current_queue().unwrap();
     let (outside, first, second) = (current(), Queue::new().unwrap(), Queue::new().unwrap());
+    let refusal = manager::enter(&first.after([&second.marker().unwrap()])).unwrap_err();
+    assert!(refusal.to_string().contains("Queue::after"));
     let outer = manager::enter(&first).unwrap();
     let inner = manager::enter(&second).unwrap();
     assert_eq!(current(), second);
