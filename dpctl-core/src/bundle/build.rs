@@ -21,7 +21,7 @@ pub(super) fn program<'a>(
 ) -> Result<Arc<Program>> {
     cl::check_not_forked()?;
     let device = build_device(context, device)?;
-    let may_cache = cache::is_environment_settled();
+    let may_cache = cl::settled_variables().is_some();
     if may_cache && let Some(program) = context.programs().get(&inputs, device) {
         return Ok(program);
     }

@@ -27,12 +27,6 @@ impl KeyBuilder {
     }
 }
 
-/// Whether the drivers' variables are as they were when OpenCL was loaded. Once they have changed,
-/// nobody can say which values a driver has read.
-pub(crate) fn is_environment_settled() -> bool {
-    cl::variables_at_load().is_ok_and(|then| *then == cl::driver_variables())
-}
-
 /// Extends the key of a program's inputs with all that can differ between processes and machines.
 /// `None` if the environment gives the compiler options that may bring in more.
 pub(crate) fn disk_key(inputs: &Key, device: &Device) -> Option<Key> {
@@ -52,10 +46,12 @@ pub(crate) fn disk_key(inputs: &Key, device: &Device) -> Option<Key> {
     if info.device_type == DeviceType::Cpu {
         key.field(&*CPU_FEATURES);
     }
-    for (name, value) in cl::variables_at_load().ok()? {
+    for (name, value) in cl::settled_variables()? {
         let name = name.to_string_lossy();
         let holds_options = name.contains("OPTIONS") || name.contains("FLAGS");
-        if holds_options && !is_pure(b"", &value.to_string_lossy()) {
+        let options = value.to_string_lossy();
+        // The language's version decides whether bundles can share a program.
+        if holds_options && (!is_pure(b"", &options) || options.contains("-cl-std")) {
             return None;
         }
         key.field(&*name).field(value.as_encoded_bytes());

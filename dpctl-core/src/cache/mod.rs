@@ -17,7 +17,7 @@ use parking_lot::Mutex;
 
 pub(crate) use self::disk::{Disk, Lookup};
 pub(crate) use self::file::Entry;
-pub(crate) use self::key::{Key, KeyBuilder, disk_key, is_environment_settled};
+pub(crate) use self::key::{Key, KeyBuilder, disk_key};
 pub(crate) use self::purity::is_pure;
 pub(crate) use self::settings::Settings;
 use crate::Device;

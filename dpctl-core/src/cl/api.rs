@@ -46,6 +46,7 @@ entry_points! {
     clRetainCommandQueue: clRetainCommandQueue_t,
     clReleaseCommandQueue: clReleaseCommandQueue_t,
     clFlush: clFlush_t,
+    clFinish: clFinish_t,
     clCreateBuffer: clCreateBuffer_t,
     clCreateSubBuffer: clCreateSubBuffer_t,
     clGetMemObjectInfo: clGetMemObjectInfo_t,

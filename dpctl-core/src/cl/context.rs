@@ -9,6 +9,7 @@ use crate::error::Result;
 
 impl Context {
     pub(crate) fn new(platform: Platform, devices: &[&Device]) -> Result<Self> {
+        super::settled_variables();
         let properties = [
             CL_CONTEXT_PLATFORM as cl_context_properties,
             platform.raw() as cl_context_properties,

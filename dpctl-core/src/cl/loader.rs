@@ -1,6 +1,5 @@
 //! Opens the ICD loader at run time, on first use.
 
-use std::collections::BTreeMap;
 use std::error::Error as _;
 use std::ffi::{OsStr, OsString};
 use std::mem::ManuallyDrop;
@@ -28,43 +27,9 @@ pub(crate) fn library_name() -> Result<&'static str> {
     loaded().map(|loaded| loaded.name.as_str())
 }
 
-/// The starts of the environment variables through which drivers change what they compile.
-const DRIVER_VARIABLES: [&str; 10] = [
-    "POCL_",
-    "CL_CONFIG_",
-    "VOLCANO_",
-    "IGC_",
-    "NEO",
-    "AMD_OCL_",
-    "GPU_",
-    "RUSTICL_",
-    "CLOVER_",
-    "OCLGRIND_",
-];
-
-pub(crate) type Variables = BTreeMap<OsString, OsString>;
-
-/// The [`DRIVER_VARIABLES`] that are set now.
-pub(crate) fn driver_variables() -> Variables {
-    let is_drivers = |name: &[u8]| {
-        DRIVER_VARIABLES
-            .iter()
-            .any(|start| name.starts_with(start.as_bytes()))
-    };
-    std::env::vars_os()
-        .filter(|(name, _)| is_drivers(name.as_encoded_bytes()))
-        .collect()
-}
-
-/// Those that were set before any driver had started.
-pub(crate) fn variables_at_load() -> Result<&'static Variables> {
-    loaded().map(|loaded| &loaded.variables)
-}
-
 struct Loaded {
     api: Api,
     name: String,
-    variables: Variables,
 }
 
 #[inline]
@@ -99,6 +64,7 @@ fn load() -> Result<Loaded> {
         FORKED.store(true, Ordering::Relaxed);
     }
 
+    super::settled_variables();
     let names = match std::env::var_os(LIBRARY_VARIABLE) {
         Some(name) if !name.is_empty() => vec![name],
         _ => LIBRARY_NAMES.map(OsString::from).into(),
@@ -116,11 +82,7 @@ fn load() -> Result<Loaded> {
                 // SAFETY: the handler only stores to an atomic, which is async-signal-safe.
                 unsafe { libc::pthread_atfork(None, None, Some(note_fork)) };
                 let name = name.to_string_lossy().into_owned();
-                return Ok(Loaded {
-                    api,
-                    name,
-                    variables: driver_variables(),
-                });
+                return Ok(Loaded { api, name });
             }
             Err(failure) => failures.push(failure),
         }

@@ -19,6 +19,7 @@ mod platform;
 mod program;
 mod queue;
 mod status;
+mod variables;
 
 use api::{call, create};
 pub(crate) use event::Callback;
@@ -26,9 +27,8 @@ pub(crate) use handle::{Context, Device, Event, Kernel, Mem, Platform, Program, 
 pub(crate) use kernel::ArgInfo;
 pub(crate) use launch::Launch;
 pub use loader::check_not_forked;
-pub(crate) use loader::{
-    api, driver_variables, is_forked, library_name, variables_at_load, why_unloadable,
-};
+pub(crate) use loader::{api, is_forked, library_name, why_unloadable};
 pub(crate) use memory::{IntelUsm, Mapping, Usm, pointer};
 pub(crate) use queue::{Slot, WaitList};
 pub(crate) use status::Status;
+pub(crate) use variables::settled_variables;

@@ -105,6 +105,11 @@ impl Queue {
         unsafe { call!(clFlush(self.raw())) }
     }
 
+    pub(crate) fn finish(&self) -> Result<()> {
+        // SAFETY: the handle is live.
+        unsafe { call!(clFinish(self.raw())) }
+    }
+
     /// The queue's context, valid while the queue lives.
     pub(crate) fn context(&self) -> Result<cl_context> {
         Ok(self.info::<usize>(CL_QUEUE_CONTEXT)? as cl_context)

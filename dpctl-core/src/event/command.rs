@@ -4,7 +4,7 @@ use std::sync::atomic::{AtomicBool, AtomicU8, Ordering};
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
-use opencl_sys::{CL_COMPLETE, CL_RUNNING, cl_int};
+use opencl_sys::{CL_COMPLETE, CL_RUNNING};
 use parking_lot::Mutex;
 use smallvec::SmallVec;
 
@@ -234,7 +234,7 @@ impl Command {
 
     /// Whether the driver says that it has started.
     pub(super) fn is_running(&self) -> bool {
-        let status = self.first_step().status();
+        let status = self.first_step().materialize().and_then(cl::Event::status);
         status.is_ok_and(|status| status <= CL_RUNNING)
     }
 
@@ -337,13 +337,10 @@ impl Command {
         self.settle(inherited.map_or(own, Err));
     }
 
-    fn status(&self) -> Result<cl_int> {
-        self.materialize()?.status()
-    }
-
     /// How the driver says that it ended, if it has.
     fn query(&self) -> Option<Result<()>> {
-        match self.status() {
+        // That the driver refuses a marker says nothing about the command.
+        match self.materialize().ok()?.status() {
             Ok(CL_COMPLETE) => Some(Ok(())),
             Ok(code) if code < 0 => {
                 let status = Status(code);
@@ -364,14 +361,22 @@ impl Command {
     }
 
     fn block(&self) -> Result<()> {
-        // Drivers spin while they wait, on a core that the host's part of the work could use.
-        let mut cursor = 0;
-        while let Some(dependency) = self.next_unsettled(&mut cursor) {
-            if let Origin::Host { opened } = &dependency.origin {
-                opened.wait();
+        let timeline = self.timeline();
+        // Drivers spin while they wait, on a core that the host's part of the work could use. But
+        // only their wait is sure to start a queue that needs flushing.
+        if timeline.is_some_and(|timeline| timeline.backend().quirks.starts_unflushed) {
+            let mut cursor = 0;
+            while let Some(dependency) = self.next_unsettled(&mut cursor) {
+                if let Origin::Host { opened } = &dependency.origin {
+                    opened.wait();
+                }
             }
         }
-        let wait = || self.materialize()?.wait();
+        let wait = || match (self.materialize(), timeline) {
+            // A command without an event is its queue's last.
+            (Err(_), Some(timeline)) => timeline.native().finish(),
+            (native, _) => native?.wait(),
+        };
         if wait().is_ok() {
             return Ok(());
         }

@@ -204,6 +204,9 @@ impl Event {
     pub fn native(&self, retain: bool) -> Result<cl_event> {
         cl::check_not_forked()?;
         let native = self.0.materialize()?;
+        if let Some(timeline) = self.0.timeline() {
+            timeline.expose();
+        }
         SHARED.insert(native.raw(), &self.0);
         native.export(retain)
     }

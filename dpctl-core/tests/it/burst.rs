@@ -142,7 +142,7 @@ fn the_failure_of_a_burst_or_of_a_dependency_before_it_reaches_the_waiter() {
 }
 
 #[test]
-fn a_refused_marker_refuses_the_next_command_and_delays_a_wait() {
+fn a_refused_marker_refuses_the_next_command_but_not_a_wait() {
     with_bursts(|rig, x| {
         let refuse_marker = || test_driver::fail_call_of("clEnqueueMarkerWithWaitList", 1);
         let (last, fault) = (burst(rig, &rig.queue, x), refuse_marker());
@@ -154,6 +154,16 @@ fn a_refused_marker_refuses_the_next_command_and_delays_a_wait() {
         last.wait().unwrap();
         assert!(fault.fired().is_some());
         assert_eq!(rig.download(x), [5; 8]);
+
+        let gate = Gate::on(&rig.queue);
+        let last = burst(rig, &rig.queue, x);
+        drop(fault);
+        for _ in 0..40 {
+            let _fault = refuse_marker();
+            assert!(!last.has_ended());
+        }
+        drop(gate);
+        last.wait().unwrap();
     });
 }
 

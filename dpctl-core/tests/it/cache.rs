@@ -180,6 +180,9 @@ fn nothing_is_cached_once_a_drivers_variable_has_changed() {
         assert!(!compiles_in(&context));
         // SAFETY: this process runs one test, and the drivers' threads are idle.
         unsafe { env::set_var("CL_CONFIG_USE_VECTORIZER", "false") };
+        new_context();
+        // SAFETY: as above.
+        unsafe { env::remove_var("CL_CONFIG_USE_VECTORIZER") };
         assert!(compiles_in(&context) && compiles_in(&context));
     });
 }

@@ -121,6 +121,10 @@ fn use_after_fork_fails_at_once_and_dropping_is_harmless() {
         let rig = Rig::new();
         let x = rig.words(UsmKind::Shared, 8, 0);
         let gate = Gate::on(&rig.queue);
+        // On Intel's driver this leaves a native queue for reuse.
+        rig.add(&rig.queue(false), &rig.allocate(UsmKind::Device, 4), 1, &[])
+            .wait()
+            .unwrap();
         // SAFETY: the child calls only this library, which allows for that, and then `_exit`.
         let child = unsafe { libc::fork() };
         if child == 0 {
@@ -136,6 +140,7 @@ fn use_after_fork_fails_at_once_and_dropping_is_harmless() {
                     .map(drop),
                 Context::new(rig.context.devices(), None).map(drop),
                 Queue::new(&rig.context, rig.queue.device(), options(true)).map(drop),
+                Queue::new(&rig.context, rig.queue.device(), options(false)).map(drop),
                 rig.queue.wait(),
                 gate.event.wait(),
             ];

@@ -67,6 +67,7 @@ impl Timeline {
         profiling: bool,
         handler: Option<ErrorHandler>,
     ) -> Result<Arc<Self>> {
+        cl::check_not_forked()?;
         let mut properties = 0;
         let in_order = in_order || !device.info().out_of_order_queues;
         if !in_order {
@@ -116,7 +117,7 @@ impl Timeline {
         })
     }
 
-    pub(super) fn native(&self) -> &cl::Queue {
+    pub(crate) fn native(&self) -> &cl::Queue {
         &self.native
     }
 
@@ -156,6 +157,11 @@ impl Timeline {
         self.backend.activity.enter();
         self.shared.store(true, Ordering::Relaxed);
         Ok(())
+    }
+
+    /// Notes that other code can find the native queue, which must then never serve another.
+    pub(crate) fn expose(&self) {
+        self.state.lock().make = None;
     }
 
     /// Undoes [`Self::share`] when the last `Queue` goes, and its work is no longer our concern.
