@@ -76,6 +76,12 @@ pub(crate) struct Quirks {
     pub(crate) counts_constants_as_variables: bool,
     /// In OpenCL C 2.0, a program's global variables are reported as 0 bytes even when it has some.
     pub(crate) hides_global_variables: bool,
+    /// Any version of OpenCL C may have global variables, and they are reported as 0 bytes. The
+    /// binary is PTX, where we look for them.
+    pub(crate) variables_show_only_in_ptx: bool,
+    /// With `-cl-kernel-arg-info`, a kernel without parameters makes the assembler fail. We then
+    /// build again without it, and know only how many parameters the program's kernels have.
+    pub(crate) arg_info_needs_parameters: bool,
     /// `CL_KERNEL_WORK_GROUP_SIZE` is 256 even for a kernel that runs in groups of 1024, so we
     /// leave that check to the driver.
     pub(crate) understates_group_size: bool,
@@ -116,6 +122,8 @@ impl Quirks {
             binary_spoils_variables: driver == Pocl,
             counts_constants_as_variables: driver == IntelCpu,
             hides_global_variables: driver == Pocl,
+            variables_show_only_in_ptx: driver == Nvidia,
+            arg_info_needs_parameters: driver == Nvidia,
             understates_group_size: driver == Nvidia,
         }
     }

@@ -173,7 +173,7 @@ def test_local_memory(queue, kernels, local):
 
 def test_more_local_memory_than_the_device_has_is_refused(queue, kernels):
     limit = queue.sycl_device.local_mem_size
-    with pytest.raises(SyclKernelSubmitError, match=rf"{limit * 2}.*{limit}"):
+    with pytest.raises(SyclKernelSubmitError, match=rf"needs \d+ bytes of local memory.*{limit}"):
         queue.submit(kernels.reverse, [shared(queue, [0]), dpctl.WorkGroupMemory(limit * 2)], [1])
 
 

@@ -10,6 +10,11 @@ use crate::host::exit;
 use crate::spirv::Module;
 use crate::{Context, Device, cl};
 
+/// Asks a driver to keep what it knows about parameters.
+const ARG_INFO: &str = "-cl-kernel-arg-info";
+/// A larger binary is not searched for variables, and is taken to have some.
+const MAX_PTX_BYTES: usize = 64 << 20;
+
 pub(super) enum Code<'a> {
     Source(CString),
     Spirv(Module, &'a [Specialization<'a>]),
@@ -106,6 +111,10 @@ impl Recipe<'_> {
             return module.has_global_variables;
         }
         let quirks = self.device.platform().quirks();
+        if quirks.variables_show_only_in_ptx {
+            let binary = program.handle.binary(self.device.handle(), MAX_PTX_BYTES);
+            return !binary.is_ok_and(|binary| is_ptx_without_variables(&binary));
+        }
         let bytes = || {
             let can_ask = opencl_version(self.device) >= (2, 0);
             can_ask.then(|| program.handle.global_variable_bytes(self.device.handle()))
@@ -119,6 +128,17 @@ impl Recipe<'_> {
 
     /// Runs the driver's compiler.
     pub(super) fn compile(&self) -> Result<Program> {
+        let may_be_our_doing = |error: &Error| {
+            self.device.platform().quirks().arg_info_needs_parameters
+                && error.build_log().is_some_and(|log| log.contains("ptxas"))
+        };
+        match self.compile_with(ARG_INFO) {
+            Err(error) if may_be_our_doing(&error) => self.compile_with(""),
+            built => built,
+        }
+    }
+
+    fn compile_with(&self, our_option: &str) -> Result<Program> {
         let handle = match &self.code {
             Code::Source(text) => cl::Program::with_source(self.context.handle(), text)?,
             Code::Spirv(module, specializations) => {
@@ -130,7 +150,7 @@ impl Recipe<'_> {
                 handle
             }
         };
-        let built = self.build(&handle, &self.driver_options()?);
+        let built = self.build(&handle, &self.driver_options(our_option)?);
         let log = handle.build_log(self.device.handle());
         if let Err(error) = built {
             return Err(self.failure(error).with_build_log(log.unwrap_or_default()));
@@ -151,7 +171,7 @@ impl Recipe<'_> {
         let (context, device) = (self.context.handle(), self.device.handle());
         // SAFETY: the caller's promise.
         let handle = unsafe { cl::Program::with_binary(context, device, &entry.binary) }?;
-        self.build(&handle, &self.driver_options()?)?;
+        self.build(&handle, &self.driver_options(ARG_INFO)?)?;
         Ok(Program::new(
             handle,
             self.target()?,
@@ -191,7 +211,7 @@ impl Recipe<'_> {
         error.during(kind, doing)
     }
 
-    fn driver_options(&self) -> Result<CString> {
+    fn driver_options(&self, our_option: &str) -> Result<CString> {
         // PoCL crashes on these, and an empty shell variable is enough to leave one.
         if let Some(option @ ("-D" | "-I" | "-U")) = self.options.split_whitespace().next_back() {
             bail!(
@@ -201,7 +221,7 @@ impl Recipe<'_> {
         }
         // Ours comes first, where an unfinished option of the caller's cannot swallow it.
         let options = match self.code {
-            Code::Source(_) => format!("-cl-kernel-arg-info {}", self.options),
+            Code::Source(_) => format!("{our_option} {}", self.options),
             Code::Spirv(..) => self.options.to_owned(),
         };
         // Drivers split options at spaces only.
@@ -219,5 +239,33 @@ impl Recipe<'_> {
     fn is_opencl_c_2(&self) -> bool {
         let mut versions = self.options.split("-cl-std=").skip(1);
         versions.any(|version| !version.to_ascii_uppercase().starts_with("CL1"))
+    }
+}
+
+/// Whether `binary` is PTX text that declares nothing in global memory but kernels' parameters.
+fn is_ptx_without_variables(binary: &[u8]) -> bool {
+    let text = String::from_utf8_lossy(binary);
+    let declares_variable = |line: &str| {
+        let mut words = line.split_whitespace().take_while(|&word| word != ".param");
+        words.any(|word| word == ".global")
+    };
+    text.contains("\n.target ") && !text.lines().any(declares_variable)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn variables_are_found_in_ptx_and_assumed_in_anything_else() {
+        let plain = ".version 9.0\n.target sm_90\n.const .align 4 .b8 T[8] = {1};\n.entry k(\n\
+                     \t.param .u64 .ptr .global .align 4 p\n)\n{\n\tst.global.u32 [%rd1], %r1;\n}\n";
+        assert!(is_ptx_without_variables(plain.as_bytes()));
+        for variable in [".global .align 4 .u32 n = 100;", ".visible .global .u32 m;"] {
+            assert!(!is_ptx_without_variables(
+                format!("{plain}{variable}").as_bytes()
+            ));
+        }
+        assert!(!is_ptx_without_variables(b"\x7fELF"));
     }
 }

@@ -356,7 +356,12 @@ impl Command {
             }
             Err(error) => (self.failed_queries.fetch_add(1, Ordering::Relaxed)
                 >= MAX_FAILED_QUERIES)
-                .then(|| Err(error.during(ErrorKind::CommandFailed, "the driver lost a command"))),
+                .then(|| {
+                    Err(error.during(
+                        ErrorKind::CommandFailed,
+                        "the driver lost a command, as it may after a fault in a kernel",
+                    ))
+                }),
         }
     }
 

@@ -1,13 +1,13 @@
 //! Building bundles from OpenCL C and SPIR-V, and asking about their kernels.
 
 use dpctl_core::{
-    Context, Device, ErrorKind, Kernel, KernelBundle, ParameterKind, Result, ScalarType,
-    Specialization,
+    Arg, Context, Device, ErrorKind, Kernel, KernelBundle, ParameterKind, Result, ScalarType,
+    Specialization, UsmKind,
 };
 use dpctl_test_utils::cl::{self, *};
 use dpctl_test_utils::{Mode, Setup, isolated, skip, test_driver};
 
-use crate::rig::{assert_refused, default_device};
+use crate::rig::{Rig, assert_refused, default_device, launch};
 
 pub(crate) const PARAMETERS: &str = include_str!("../spirv/parameters.cl");
 pub(crate) const PARAMETERS_SPIRV: &[u8] = include_bytes!("../spirv/parameters.spv");
@@ -343,5 +343,21 @@ fn an_option_without_its_value_is_refused() {
     for options in ["-I ", "-DA=1 -D", "-U\n"] {
         let built = build(&new_context(), PARAMETERS, options);
         assert_refused(built, ErrorKind::Build, &["needs a value"]);
+    }
+}
+
+#[test]
+fn a_kernel_may_have_no_parameters() {
+    // The later builds may come from the disk.
+    for _ in 0..3 {
+        let rig = Rig::new();
+        let source = "kernel void idle(void) {} kernel void set(global uint *x) { *x = 7; }";
+        let bundle = build(&rig.context, source, "").unwrap();
+        let x = rig.words(UsmKind::Device, 1, 0);
+        for (name, args) in [("idle", &[][..]), ("set", &[Arg::Pointer(x.as_ptr())])] {
+            launch(&rig.queue, &bundle.kernel(name).unwrap(), 1, args, &[]).unwrap();
+        }
+        rig.queue.wait().unwrap();
+        assert_eq!(rig.download(&x), [7]);
     }
 }

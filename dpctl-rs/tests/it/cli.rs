@@ -165,11 +165,11 @@ fn build_prints_the_kernels_or_the_log() {
     file("all.h", SOURCE.as_bytes());
     let good = file(
         "good.cl",
-        b"#include \"all.h\"\n#warning careful\nkernel void NAME() {}",
+        b"#include \"all.h\"\n#warning careful\nkernel void NAME(int n) {}",
     );
     let kernels = [
         "add(int amount, int* in, int* out)",
-        "named()",
+        "named(int n)",
         "group size",
     ];
     check(
