@@ -18,7 +18,7 @@ from typing import NamedTuple
 import numpy as np
 
 SOURCE = "kernel void add(global uint *x, uint k) { x[get_global_id(0)] += k; }"
-ROUNDS, LAUNCHES = 21, 2000
+ROUNDS, LAUNCHES = 201, 500
 OPERATIONS = {"stream": "Launch, in a stream", "wait": "Launch and wait"}
 
 
