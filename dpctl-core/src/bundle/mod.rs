@@ -2,6 +2,7 @@
 
 mod build;
 mod program;
+mod ptx;
 mod recipe;
 mod source;
 

@@ -3,7 +3,7 @@
 use std::ffi::{CStr, CString};
 
 use super::program::{self, Program, Target, opencl_version};
-use super::{Specialization, source};
+use super::{Specialization, ptx, source};
 use crate::cache::{self, Entry};
 use crate::error::{Error, ErrorKind, Result, bail, error};
 use crate::host::exit;
@@ -113,7 +113,7 @@ impl Recipe<'_> {
         let quirks = self.device.platform().quirks();
         if quirks.variables_show_only_in_ptx {
             let binary = program.handle.binary(self.device.handle(), MAX_PTX_BYTES);
-            return !binary.is_ok_and(|binary| is_ptx_without_variables(&binary));
+            return !binary.is_ok_and(|binary| ptx::lacks_variables(&binary));
         }
         let bytes = || {
             let can_ask = opencl_version(self.device) >= (2, 0);
@@ -239,33 +239,5 @@ impl Recipe<'_> {
     fn is_opencl_c_2(&self) -> bool {
         let mut versions = self.options.split("-cl-std=").skip(1);
         versions.any(|version| !version.to_ascii_uppercase().starts_with("CL1"))
-    }
-}
-
-/// Whether `binary` is PTX text that declares nothing in global memory but kernels' parameters.
-fn is_ptx_without_variables(binary: &[u8]) -> bool {
-    let text = String::from_utf8_lossy(binary);
-    let declares_variable = |line: &str| {
-        let mut words = line.split_whitespace().take_while(|&word| word != ".param");
-        words.any(|word| word == ".global")
-    };
-    text.contains("\n.target ") && !text.lines().any(declares_variable)
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn variables_are_found_in_ptx_and_assumed_in_anything_else() {
-        let plain = ".version 9.0\n.target sm_90\n.const .align 4 .b8 T[8] = {1};\n.entry k(\n\
-                     \t.param .u64 .ptr .global .align 4 p\n)\n{\n\tst.global.u32 [%rd1], %r1;\n}\n";
-        assert!(is_ptx_without_variables(plain.as_bytes()));
-        for variable in [".global .align 4 .u32 n = 100;", ".visible .global .u32 m;"] {
-            assert!(!is_ptx_without_variables(
-                format!("{plain}{variable}").as_bytes()
-            ));
-        }
-        assert!(!is_ptx_without_variables(b"\x7fELF"));
     }
 }
