@@ -21,8 +21,10 @@ pub(super) fn program<'a>(
 ) -> Result<Arc<Program>> {
     cl::check_not_forked()?;
     let device = build_device(context, device)?;
-    let may_cache = cl::settled_variables().is_some();
-    if may_cache && let Some(program) = context.programs().get(&inputs, device) {
+    let variables = cl::settled_variables();
+    if variables.is_some()
+        && let Some(program) = context.programs().get(&inputs, device)
+    {
         return Ok(program);
     }
     let recipe = Recipe {
@@ -32,9 +34,10 @@ pub(super) fn program<'a>(
         options,
     };
     let settings = Settings::get()?;
-    let key = (may_cache && settings.enabled && recipe.is_pure())
-        .then(|| cache::disk_key(&inputs, device));
-    let Some(key) = key.flatten() else {
+    let key = variables
+        .filter(|_| settings.enabled && recipe.is_pure())
+        .and_then(|variables| cache::disk_key(&inputs, device, variables));
+    let Some(key) = key else {
         return recipe.compile().map(Arc::new);
     };
     let program = Arc::new(match &settings.disk {

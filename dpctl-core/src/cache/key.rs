@@ -29,7 +29,7 @@ impl KeyBuilder {
 
 /// Extends the key of a program's inputs with all that can differ between processes and machines.
 /// `None` if the environment gives the compiler options that may bring in more.
-pub(crate) fn disk_key(inputs: &Key, device: &Device) -> Option<Key> {
+pub(crate) fn disk_key(inputs: &Key, device: &Device, variables: &cl::Variables) -> Option<Key> {
     let (info, platform) = (device.info(), device.platform());
     let mut key = KeyBuilder::default();
     key.field(inputs.as_bytes())
@@ -46,7 +46,7 @@ pub(crate) fn disk_key(inputs: &Key, device: &Device) -> Option<Key> {
     if info.device_type == DeviceType::Cpu {
         key.field(&*CPU_FEATURES);
     }
-    for (name, value) in cl::settled_variables()? {
+    for (name, value) in variables {
         let name = name.to_string_lossy();
         let holds_options = name.contains("OPTIONS") || name.contains("FLAGS");
         let options = value.to_string_lossy();

@@ -31,4 +31,4 @@ pub(crate) use loader::{api, is_forked, library_name, why_unloadable};
 pub(crate) use memory::{IntelUsm, Mapping, Usm, pointer};
 pub(crate) use queue::{Slot, WaitList};
 pub(crate) use status::Status;
-pub(crate) use variables::settled_variables;
+pub(crate) use variables::{Variables, settled_variables};

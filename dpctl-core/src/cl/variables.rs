@@ -19,7 +19,7 @@ const DRIVER_VARIABLES: [&str; 10] = [
     "OCLGRIND_",
 ];
 
-type Variables = BTreeMap<OsString, OsString>;
+pub(crate) type Variables = BTreeMap<OsString, OsString>;
 
 /// The [`DRIVER_VARIABLES`] that are set, or `None` for good once they have been seen to change:
 /// nobody can then say which values a driver has. Call it wherever a driver may read them.

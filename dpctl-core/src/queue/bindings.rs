@@ -158,19 +158,8 @@ impl Queue {
             if bound.values[index].is(arg) {
                 continue;
             }
-            let native = bound.native(kernel);
             // SAFETY: the lock gives exclusive use, and the caller has checked the argument.
-            let result = unsafe {
-                match *arg {
-                    Arg::Pointer(pointer)
-                        if !pointer.is_null() && self.passes_as_svm(kernel, index, uses) =>
-                    {
-                        native.set_svm(index as u32, pointer.expose_provenance())
-                    }
-                    _ => self.set(native, index as u32, arg),
-                }
-            };
-            if let Err(error) = result {
+            if let Err(error) = unsafe { self.set(kernel, &bound, index, arg, uses) } {
                 bound.values[index] = Value::Unknown;
                 let parameter = kernel.describe_parameter(index);
                 return Err(error.during(
@@ -198,24 +187,36 @@ impl Queue {
 
     /// # Safety
     ///
-    /// Needs exclusive use of the kernel, and an argument of its parameter's kind.
+    /// Needs exclusive use of the kernel, whose state `bound` is, and an argument of its
+    /// parameter's kind.
     #[inline]
-    unsafe fn set(&self, kernel: &cl::Kernel, index: u32, arg: &Arg) -> Result<()> {
+    unsafe fn set(
+        &self,
+        kernel: &Kernel,
+        bound: &Bound,
+        index: usize,
+        arg: &Arg,
+        uses: &Uses,
+    ) -> Result<()> {
+        let (native, place) = (bound.native(kernel), index as u32);
         // SAFETY: the caller's promise.
         unsafe {
             match *arg {
-                Arg::Scalar(_, bytes) | Arg::Raw(bytes) => kernel.set_value(index, bytes),
+                Arg::Scalar(_, bytes) | Arg::Raw(bytes) => native.set_value(place, bytes),
                 Arg::Pointer(pointer) if pointer.is_null() => {
-                    kernel.set_value(index, &0usize.to_ne_bytes())
+                    native.set_value(place, &0usize.to_ne_bytes())
+                }
+                Arg::Pointer(pointer) if self.passes_as_svm(kernel, index, uses) => {
+                    native.set_svm(place, pointer.expose_provenance())
                 }
                 Arg::Pointer(pointer) => self.context().backend().usm()?.set_argument(
-                    kernel,
-                    index,
+                    native,
+                    place,
                     pointer.expose_provenance(),
                 ),
-                Arg::Buffer(buffer) => kernel.set_value(index, &buffer.addr().to_ne_bytes()),
+                Arg::Buffer(buffer) => native.set_value(place, &buffer.addr().to_ne_bytes()),
                 // Most drivers refuse an empty local argument.
-                Arg::Local(bytes) => kernel.set_local(index, bytes.max(1)),
+                Arg::Local(bytes) => native.set_local(place, bytes.max(1)),
             }
         }
     }

@@ -47,17 +47,14 @@ impl Residency {
         task: &mut Ancestry,
         moves: &mut Commands,
     ) -> Result<()> {
-        if state.away.is_empty() {
-            return Ok(());
-        }
         for block in &state.away {
             let Some(entry) = state.blocks.get_mut(block) else {
                 continue;
             };
+            if !entry.users.iter().all(|user| task.covers(user)) {
+                continue;
+            }
             if matches!(entry.place, Place::Device) {
-                if !entry.users.iter().all(|user| task.covers(user)) {
-                    continue;
-                }
                 let planned = state.planned.lane_for(self, timeline)?;
                 entry.take_back(&planned, Mapping::ReadWrite)?;
                 let owner = owner.clone();
@@ -65,8 +62,6 @@ impl Residency {
                     planned.retire();
                     drop(owner);
                 });
-            } else if !entry.users.iter().all(|user| task.covers(user)) {
-                continue;
             }
             moves.extend(entry.moving.clone());
         }
