@@ -13,8 +13,28 @@ export CARGO_TARGET_DIR CARGO_PROFILE_DEV_DEBUG=false
 
 say "Packaging"
 cargo package --quiet --allow-dirty --workspace --no-verify
-# Only the crates that are released are also built from their packages.
-cargo package --quiet --allow-dirty -p dpctl-core -p dpctl-rs -p dpctl-capi
+
+# Cargo's own verification takes dpctl-core from a temporary registry, and what it has once unpacked
+# from a registry it never unpacks again: it would build against an earlier commit of this version.
+say "Building the released crates from their packages"
+mkdir "$SCRATCH/packaged"
+cp Cargo.lock "$SCRATCH/packaged"
+for crate in dpctl-core dpctl-rs dpctl-capi; do
+    id=$(cargo pkgid "$crate")
+    mkdir "$SCRATCH/packaged/$crate"
+    # A package's files all have one old date, by which an earlier build would look fresh.
+    tar --extract --touch --strip-components=1 --directory "$SCRATCH/packaged/$crate" \
+        --file "$CARGO_TARGET_DIR/package/$crate-${id##*[#@]}.crate"
+done
+cat >"$SCRATCH/packaged/Cargo.toml" <<END
+[workspace]
+resolver = "3"
+members = ["dpctl-*"]
+
+[patch.crates-io]
+dpctl-core = { path = "dpctl-core" }
+END
+cargo build --quiet --manifest-path "$SCRATCH/packaged/Cargo.toml"
 
 say "The README's program, from another crate"
 mkdir -p "$SCRATCH/outside/src"
