@@ -188,6 +188,19 @@ fn nothing_is_cached_once_a_drivers_variable_has_changed() {
 }
 
 #[test]
+fn nothing_is_cached_when_the_environment_chooses_the_language() {
+    let folder = tempfile::tempdir().unwrap();
+    for (options, is_cached) in [("-DUNUSED", true), ("-cl-std=CL1.2", false)] {
+        let setup = setup(&folder).env("POCL_EXTRA_BUILD_FLAGS", options);
+        isolated(setup, || {
+            let context = new_context();
+            assert!(compiles_in(&context));
+            assert_eq!(compiles_in(&context), !is_cached, "{options}");
+        });
+    }
+}
+
+#[test]
 fn a_limit_on_file_sizes_only_keeps_the_binary_out() {
     // PoCL's own cache would break the limit.
     isolated(

@@ -3,7 +3,7 @@
 use std::sync::{Arc, Mutex};
 
 use dpctl_core::*;
-use dpctl_test_utils::{Driver, Setup, isolated, test_driver};
+use dpctl_test_utils::{Driver, Setup, cl, isolated, test_driver};
 
 use crate::rig::*;
 
@@ -402,5 +402,25 @@ fn on_intels_driver_a_used_out_of_order_queue_lingers_and_is_reused_unless_share
         drop(shared);
         assert_ne!(rig.queue(false).native(false).unwrap(), native);
         assert_eq!(rig.download(&x), [100; 8]);
+    });
+}
+
+#[test]
+fn a_queue_that_other_code_can_find_through_an_event_is_never_reused() {
+    isolated(Setup::new().driver(Driver::Intel), || {
+        let rig = Rig::new();
+        let (queue, x) = (rig.queue(false), rig.words(UsmKind::Device, 8, 0));
+        let event = rig.add(&queue, &x, 1, &[]);
+        queue.wait().unwrap();
+        let (api, native) = (cl::api(), event.native(false).unwrap());
+        // SAFETY: the event is live, and so is its queue, which the other code retains.
+        let found = unsafe {
+            let query = cl::CL_EVENT_COMMAND_QUEUE;
+            let found = cl::info!(value, api.clGetEventInfo(native, query)).unwrap();
+            cl::check(api.clRetainCommandQueue(found)).unwrap();
+            found
+        };
+        drop((event, queue, x));
+        assert_ne!(rig.queue(false).native(false).unwrap(), found);
     });
 }
