@@ -73,7 +73,7 @@ def test_a_context_of_one_device_has_that_devices_atomics():
 def test_partitions(run_python, test_driver):
     script = """
         import pytest
-        root, ways = dpctl.SyclDevice(), dpctl.partition_property
+        root, ways = dpctl.select_cpu_device(), dpctl.partition_property
         assert ways.partition_by_affinity_domain in root.partition_properties
         assert "numa" in root.partition_affinity_domains
         assert root.partition_type_property is ways.no_partition
