@@ -4,7 +4,7 @@
 //! This crate is an implementation detail shared by the `dpctl-rs` crate and the C library.
 //! They pin its exact version, and its interface may change in any release: depend on one of
 //! them instead. The exception is the types that `dpctl-rs` re-exports, such as [`Error`] and
-//! [`DeviceInfo`], whose public items are as stable as that crate.
+//! [`DeviceInfo`], whose documented items are as stable as that crate.
 //!
 //! # What it guarantees
 //!
