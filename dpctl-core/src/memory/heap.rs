@@ -215,14 +215,15 @@ impl Context {
             return Ok(region);
         }
         loop {
-            self.shrink_to(0);
-            self.staging().trim();
+            // Look first: a block that another thread collects after the trim would stay cached.
             let oldest = self
                 .heap()
                 .lock()
                 .deferred
                 .front()
                 .map(|(fence, _)| fence.clone());
+            self.shrink_to(0);
+            self.staging().trim();
             match oldest {
                 Some(fence) if poll_for(PATIENCE, || fence.is_passed()) => {}
                 _ => break,

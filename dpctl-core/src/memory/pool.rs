@@ -350,7 +350,9 @@ impl Pool {
     }
 
     fn evict(&mut self, position: usize) -> DriverMemory {
-        let (base, region) = self.regions.remove(position);
+        let (base, mut region) = self.regions.remove(position);
+        // Under the heap's lock, so that an allocation short of memory cannot miss the region.
+        region.memory.announce_release();
         if let Some(shelf) = self.shelf(region.layout.class) {
             shelf.retain(|&other| other != base);
         }

@@ -12,8 +12,24 @@ use crate::context::Backend;
 use crate::error::Result;
 use crate::host::{poll_for, workers};
 
-/// How many dropped regions the workers have yet to give back.
+/// How many regions are on their way back to the driver, on any thread.
 static RELEASING: AtomicUsize = AtomicUsize::new(0);
+
+/// Counts as one in [`RELEASING`] while it lives.
+struct Releasing(());
+
+impl Releasing {
+    fn begin() -> Self {
+        RELEASING.fetch_add(1, Ordering::Relaxed);
+        Self(())
+    }
+}
+
+impl Drop for Releasing {
+    fn drop(&mut self) {
+        RELEASING.fetch_sub(1, Ordering::Release);
+    }
+}
 
 /// Keeps an allocation and a free from overlapping, where the driver cannot bear that.
 fn take_turn(backend: &Backend) -> Option<MutexGuard<'static, ()>> {
@@ -24,7 +40,7 @@ fn take_turn(backend: &Backend) -> Option<MutexGuard<'static, ()>> {
         .then(|| TURN.lock())
 }
 
-/// Waits until the driver has all dropped regions back.
+/// Waits until the driver has all evicted and dropped regions back.
 pub(super) fn await_releases(timeout: Duration) {
     poll_for(timeout, || RELEASING.load(Ordering::Acquire) == 0);
 }
@@ -35,6 +51,7 @@ pub(super) struct DriverMemory {
     backend: Option<Arc<Backend>>,
     pub(super) address: usize,
     pub(super) bytes: usize,
+    releasing: Option<Releasing>,
 }
 
 impl DriverMemory {
@@ -53,7 +70,13 @@ impl DriverMemory {
             backend: Some(Arc::clone(backend)),
             address,
             bytes,
+            releasing: None,
         })
+    }
+
+    /// Has [`await_releases`] wait for this memory from now on.
+    pub(super) fn announce_release(&mut self) {
+        self.releasing.get_or_insert_with(Releasing::begin);
     }
 
     /// Gives the memory back on this thread, even if the driver makes it wait.
@@ -69,10 +92,10 @@ impl Drop for DriverMemory {
         let address = self.address;
         match self.backend.take().filter(|_| !cl::is_forked()) {
             Some(backend) if backend.quirks.free_may_block => {
-                RELEASING.fetch_add(1, Ordering::Relaxed);
+                let releasing = self.releasing.take().unwrap_or_else(Releasing::begin);
                 workers::spawn(Box::new(move || {
                     free(&backend, address);
-                    RELEASING.fetch_sub(1, Ordering::Release);
+                    drop(releasing);
                 }));
             }
             Some(backend) => free(&backend, address),

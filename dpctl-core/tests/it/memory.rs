@@ -218,6 +218,29 @@ fn cached_and_deferred_memory_is_given_back_before_an_allocation_fails() {
 }
 
 #[test]
+fn an_allocation_gets_the_memory_that_another_thread_is_collecting() {
+    isolated(Setup::new().test_driver(), || {
+        let rig = Rig::new();
+        test_driver::set_budget(Some(MIB as u64));
+        // The other thread either caches the freed block, or gives it back to the driver.
+        for limit in [MIB, 0].repeat(1000) {
+            rig.context.set_pool_limit(limit).unwrap();
+            drop(rig.allocate(UsmKind::Host, MIB / 2));
+            let busy = rig.allocate(UsmKind::Device, MIB / 2);
+            let gate = Gate::on(&rig.queue);
+            drop(busy);
+            std::thread::scope(|scope| {
+                let large = scope.spawn(|| rig.allocate(UsmKind::Shared, MIB));
+                drop(gate);
+                while !large.is_finished() {
+                    rig.context.pool_stats().unwrap();
+                }
+            });
+        }
+    });
+}
+
+#[test]
 fn a_hundred_thousand_allocations_are_distinct_and_share_few_regions() {
     isolated(Setup::new().test_driver(), || {
         let rig = Rig::new();
