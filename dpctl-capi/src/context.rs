@@ -7,10 +7,11 @@ use dpctl_core::{AtomicCapabilities, Context};
 
 use crate::boundary::{Result, guard};
 use crate::enums::DPCTLSyclBackendType;
+use crate::error::{self, ErrorCallback};
 use crate::ffi::{Array, OwnedInts, give};
+use crate::flags;
 use crate::types::*;
 use crate::vector::give_vector;
-use crate::{error, flags};
 
 /// A new context of one device. `handler` may be NULL; it serves the context's queues that have
 /// none of their own. `properties` is ignored.

@@ -9,7 +9,8 @@ use std::sync::Arc;
 
 use dpctl_core::{Error, ErrorHandler, ErrorKind};
 
-use crate::types::ErrorCallback;
+/// What C passes as an `error_handler_callback`.
+pub(crate) type ErrorCallback = Option<extern "C" fn(c_int)>;
 
 struct ClearOnDrop;
 

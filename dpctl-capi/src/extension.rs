@@ -4,19 +4,8 @@ use std::ffi::c_void;
 
 use crate::boundary::guard;
 use crate::ffi::{give, list};
+use crate::kernel_args::{RawKernelArg, RawWorkGroupMemory};
 use crate::types::*;
-
-/// What a `DPCTLSyclWorkGroupMemoryRef` points to.
-#[repr(C)]
-pub(crate) struct RawWorkGroupMemoryTy {
-    /// The bytes of local memory for each work-group.
-    pub(crate) nbytes: usize,
-}
-
-/// What a `DPCTLSyclWorkGroupMemoryRef` points to.
-pub(crate) type RawWorkGroupMemory = RawWorkGroupMemoryTy;
-
-pub(crate) struct RawKernelArg(pub(crate) Box<[u8]>);
 
 /// An argument for a `local` pointer parameter, of `nbytes` bytes for each work-group.
 #[unsafe(no_mangle)]

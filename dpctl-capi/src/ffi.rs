@@ -9,7 +9,6 @@ use std::{ptr, slice};
 use dpctl_core::{Error, ErrorKind, Queue};
 
 use crate::boundary::{Failure, Result, invalid};
-use crate::boxes;
 
 /// The longest list of events, arguments, devices or constants that a call takes.
 const MAX_LIST_LEN: usize = Queue::MAX_DEPENDENCIES;
@@ -28,7 +27,7 @@ pub(crate) struct Handle<T>(*mut T);
 impl<T: Object> Handle<T> {
     #[inline]
     pub(crate) fn new(object: T) -> Self {
-        Self(Box::into_raw(boxes::new(object)))
+        Self(Box::into_raw(Box::new(object)))
     }
 
     #[inline]
@@ -46,7 +45,7 @@ impl<T: Object> Handle<T> {
     pub(crate) fn delete(self) -> Result<()> {
         if !self.0.is_null() {
             // SAFETY: the handle is a live box, and its owner has given it up.
-            boxes::recycle(unsafe { Box::from_raw(self.0) });
+            drop(unsafe { Box::from_raw(self.0) });
         }
         Ok(())
     }

@@ -1,15 +1,15 @@
 //! Kernel bundles: programs built from OpenCL C or SPIR-V.
 
 use std::borrow::Cow;
-use std::ffi::{CStr, CString, c_char, c_void};
+use std::ffi::{CStr, c_char, c_void};
 use std::ptr;
 
 use dpctl_core::{KernelBundle, Specialization};
-use parking_lot::Mutex;
 
 use crate::boundary::{Failure, Result, guard, guard_or, unavailable};
 use crate::error;
 use crate::ffi::{Text, give, list, view};
+use crate::sycl_build::{BuildLog, StringList};
 use crate::types::*;
 
 /// The value of one SPIR-V specialization constant.
@@ -25,22 +25,6 @@ pub(crate) struct DPCTLSpecConstTy {
 
 /// The value of one SPIR-V specialization constant.
 pub(crate) type DPCTLSpecConst = DPCTLSpecConstTy;
-
-/// Input for a SYCL C++ build.
-#[derive(Default)]
-pub(crate) struct StringList(Mutex<Vec<CString>>);
-
-impl StringList {
-    fn append(&self, strings: &[&CStr]) -> Result<()> {
-        self.0
-            .lock()
-            .extend(strings.iter().map(|&string| string.to_owned()));
-        Ok(())
-    }
-}
-
-#[derive(Default)]
-pub(crate) struct BuildLog(Mutex<CString>);
 
 const SYCL_SOURCE: &str = "building SYCL C++ source";
 

@@ -8,8 +8,8 @@ use smallvec::SmallVec;
 use crate::boundary::{Failure, Result, guard};
 use crate::enums::DPCTLKernelArgType::{self, *};
 use crate::event::dependencies;
-use crate::extension::{RawKernelArg, RawWorkGroupMemory};
 use crate::ffi::{Unchecked, give, list, view};
+use crate::kernel_args::{RawKernelArg, RawWorkGroupMemory};
 use crate::types::*;
 
 /// An argument for a `local` pointer parameter, given as an array of up to three dimensions.

@@ -12,6 +12,13 @@
 //! its count says. The parameter types in `ffi` carry the first two promises. Only C can make
 //! such a value, which is why most exports need no `unsafe`.
 //!
+//! # Modules
+//!
+//! Imports go one way, and `cargo xtask layers` refuses a cycle. From the bottom: `error` and
+//! `logger` record failures, `boundary` and `ffi` guard calls and pointers, `vector`, `kernel_args`
+//! and `sycl_build` hold the objects that core has no type for, and `types` names the handles. The
+//! topics, such as `queue` and `device`, export the functions.
+//!
 //! # Headers
 //!
 //! `cargo xtask headers` makes one header from each topic's module. It takes the comments from
@@ -21,7 +28,6 @@
 #![allow(non_snake_case, reason = "the names are those of the C interface")]
 
 mod boundary;
-mod boxes;
 mod context;
 mod device;
 mod device_descriptors;
@@ -35,6 +41,7 @@ mod flags;
 mod interop;
 mod ipc;
 mod kernel;
+mod kernel_args;
 mod kernel_bundle;
 mod launch;
 mod logger;
@@ -45,6 +52,7 @@ mod queue_manager;
 mod queue_memory;
 mod selector;
 mod service;
+mod sycl_build;
 mod types;
 mod usm;
 mod utils;

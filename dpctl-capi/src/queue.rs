@@ -13,7 +13,7 @@ use dpctl_core::{ErrorKind, Queue, QueueOptions};
 use crate::boundary::{Failure, guard};
 use crate::enums::DPCTLQueuePropertyType::{DPCTL_ENABLE_PROFILING, DPCTL_IN_ORDER};
 use crate::enums::DPCTLSyclBackendType;
-use crate::error;
+use crate::error::{self, ErrorCallback};
 use crate::event::dependencies;
 use crate::ffi::give;
 use crate::types::*;

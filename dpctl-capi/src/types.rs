@@ -7,9 +7,9 @@ use std::ffi::{c_int, c_void};
 
 use dpctl_core::{Context, Device, Event, Kernel, KernelBundle, Platform, Queue, Selector};
 
-use crate::extension::{RawKernelArg, RawWorkGroupMemory};
 use crate::ffi::{Handle, Object};
-use crate::kernel_bundle::{BuildLog, StringList};
+use crate::kernel_args::{RawKernelArg, RawWorkGroupMemory};
+use crate::sycl_build::{BuildLog, StringList};
 use crate::vector::Vector;
 
 /// Devices of one platform that share memory and programs.
@@ -49,7 +49,6 @@ pub(crate) type DPCTLVirtualHeaderListRef = Handle<StringList>;
 /// Receives the messages of a SYCL C++ build.
 pub(crate) type DPCTLKernelBuildLogRef = Handle<BuildLog>;
 
-pub(crate) type ErrorCallback = Option<extern "C" fn(c_int)>;
 pub(crate) type HostTask = Option<unsafe extern "C" fn(*mut c_void) -> c_int>;
 
 macro_rules! nouns {

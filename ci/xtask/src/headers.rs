@@ -85,7 +85,11 @@ const HEADERS: [Header; 20] = [
     header("dpctl_sycl_device_selector_interface.h", &["selector"]),
     header("dpctl_sycl_enum_types.h", &["enums"]),
     header("dpctl_sycl_event_interface.h", &["event"]),
-    header("dpctl_sycl_extension_interface.h", &["extension"]).outside_umbrella(),
+    header(
+        "dpctl_sycl_extension_interface.h",
+        &["extension", "kernel_args"],
+    )
+    .outside_umbrella(),
     header("dpctl_sycl_ipc_memory_interface.h", &["ipc"]).outside_umbrella(),
     header("dpctl_sycl_kernel_bundle_interface.h", &["kernel_bundle"]),
     header("dpctl_sycl_kernel_interface.h", &["kernel"]),
