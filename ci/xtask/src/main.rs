@@ -1,7 +1,8 @@
-//! Generates the C headers, and checks that the C ABI only grows.
+//! Generates the C headers, and checks the C ABI and the order of modules.
 
 mod abi;
 mod headers;
+mod layers;
 mod prototype;
 
 use std::path::{Path, PathBuf};
@@ -13,7 +14,8 @@ const USAGE: &str = "usage: cargo xtask COMMAND
   headers            regenerate headers/ from dpctl-capi/src
   headers --check    fail if headers/ is stale
   abi                add what is new in headers/ to dpctl-capi/abi.txt
-  abi --check LIB    fail unless headers/ matches that record, and LIB exports just its functions";
+  abi --check LIB    fail unless headers/ matches that record, and LIB exports just its functions
+  layers             fail if a module of dpctl-core or dpctl-capi uses one that it must not";
 
 fn main() -> Result<()> {
     let arguments: Vec<_> = std::env::args().skip(1).collect();
@@ -22,6 +24,7 @@ fn main() -> Result<()> {
         ["headers", "--check"] => headers::check(),
         ["abi"] => abi::update(),
         ["abi", "--check", library] => abi::check(library.as_ref()),
+        ["layers"] => layers::check(),
         _ => bail!("{USAGE}"),
     }
 }
