@@ -3,6 +3,7 @@
 import signal
 import threading
 import time
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -80,39 +81,74 @@ def test_ctrl_c_interrupts_a_wait(blocked_call):
 
 
 @pytest.mark.usefixtures("ctrl_c")
-@pytest.mark.parametrize("waiter", ["event", "queue"])
-def test_ctrl_c_interrupts_a_launch_that_used_to_be_brief(kernels, gate, waiter):
-    def launch():
-        event = queue.submit_async(add, [memory, 1], [1])
-        (event if waiter == "event" else queue).wait()
+def test_ctrl_c_interrupts_a_wait_for_many_brief_commands(queue: dpctl.SyclQueue) -> None:
+    gates = [Gate(queue.sycl_context) for _ in range(200)]
+    events, main = [gate.event for gate in gates], threading.get_ident()
+    interrupted = threading.Event()
 
-    queue = dpctl.SyclQueue(property="in_order")
-    add, memory = kernels.add, MemoryUSMDevice(4, queue=queue)
-    for _ in range(20):
-        launch()
-    queue.submit_barrier([gate.event])
-    for _ in range(2):
-        thread = interrupt_soon()
-        with pytest.raises(KeyboardInterrupt):
-            launch()
-        thread.join()
+    def open_one_by_one() -> None:
+        while gates:
+            if len(gates) == 170:
+                signal.pthread_kill(main, signal.SIGINT)
+            interrupted.wait(0.005)
+            gates.pop(0).open()
+
+    thread = threading.Thread(target=open_one_by_one)
+    thread.start()
+    with pytest.raises(KeyboardInterrupt):
+        dpctl.SyclEvent.wait_for(events)
+    still_closed = len(gates)
+    interrupted.set()
+    thread.join()
+    assert still_closed > 0
 
 
-def test_ctrl_c_interrupts_a_kernel_that_never_ends(run_python):
-    script = """
-        import os, signal, threading
-        signal.signal(signal.SIGINT, signal.default_int_handler)
-        from support import build, shared
+ENDLESS_KERNEL = """
+    import os, signal, threading
+    from support import shared
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+
+    def interrupt_an_endless_kernel(wait):
         queue = dpctl.SyclQueue()
-        spin, out = build(queue).spin, dpctl.memory.MemoryUSMDevice(4)
-        for _ in range(20):
-            queue.submit(spin, [out, 1], [1])
+        source = "kernel void k(volatile global int *endless) { while (*endless) {} }"
+        kernel = dpctl.compiler.create_kernel_bundle_from_source(queue, source).get_sycl_kernel("k")
+        endless = shared(queue, [0])
+        # The same launch is brief at first, so nothing but the data tells the last one from them.
+        for _ in range(200):
+            wait(queue, queue.submit_async(kernel, [endless], [1]))
+        endless[0] = 1
         threading.Timer(0.2, os.kill, [os.getpid(), signal.SIGINT]).start()
+        signal.alarm(30)
         try:
-            queue.submit(spin, [out, 1 << 60], [1])
+            wait(queue, queue.submit_async(kernel, [endless], [1]))
         except KeyboardInterrupt:
             print("interrupted", flush=True)
             os._exit(0)
+"""
+
+
+@pytest.mark.parametrize("waiter", ["event", "queue"])
+def test_ctrl_c_interrupts_a_kernel_that_never_ends(
+    run_python: Callable[..., str], waiter: str
+) -> None:
+    script = f"""{ENDLESS_KERNEL}
+    interrupt_an_endless_kernel(lambda queue, event: {waiter}.wait())
+    """
+    assert run_python(script) == "interrupted\n"
+
+
+def test_ctrl_c_interrupts_a_wait_in_the_child_of_another_thread(
+    run_python: Callable[..., str],
+) -> None:
+    script = f"""{ENDLESS_KERNEL}
+    def fork():
+        if os.fork() == 0:
+            interrupt_an_endless_kernel(lambda queue, event: event.wait())
+        os.wait()
+
+    thread = threading.Thread(target=fork)
+    thread.start()
+    thread.join()
     """
     assert run_python(script) == "interrupted\n"
 

@@ -2,9 +2,6 @@
 #
 # With memory objects and numbers as its arguments, a launch calls no Python code.
 
-cdef extern from *:
-    int leading_zeros "__builtin_clzll" (unsigned long long)
-
 cdef enum:
     # How many arguments fit on the stack.
     USUAL_ARGS = 32
@@ -143,23 +140,6 @@ cdef object convert_other(Slot slot, SyclQueue queue, SyclKernel kernel, size_t 
     return None
 
 
-cdef bint waiter_runs_kernels(SyclQueue queue) except -1:
-    """Whether launches need a digest: see _forecast.pxi."""
-    if queue._waiter_runs_kernels is None:
-        device = queue._device
-        queue._waiter_runs_kernels = device.is_cpu and "Intel" in device.sycl_platform.vendor
-    return queue._waiter_runs_kernels
-
-
-cdef inline uint64_t magnitude(Scalar value, int tag) noexcept:
-    """Tells a scalar from one that is twice as large, and might make the kernel take longer."""
-    if tag == c.DPCTL_FLOAT32_T:
-        return value.u32 >> 23
-    if tag == c.DPCTL_FLOAT64_T:
-        return value.u64 >> 52
-    return leading_zeros(value.u64 | 1)
-
-
 cdef SyclEvent launch(
     SyclQueue queue, SyclKernel kernel, object args, object gS, object lS, object events, bint wait
 ):
@@ -202,17 +182,6 @@ cdef SyclEvent launch(
             kept = kept or []
             kept.append(needed)
 
-    cdef uint64_t digest = 0
-    if after.count == 0 and waiter_runs_kernels(queue):
-        digest = mix(<uintptr_t>queue._ref, kernel._serial)
-        for index in range(dims):
-            digest = mix(digest, global_range[index])
-        for index in range(count):
-            if tags[index] == c.DPCTL_RAW_KERNEL_ARG:
-                digest = 0
-                break
-            digest = mix(digest, magnitude(values[index], tags[index]))
-
     cdef c.DPCTLSyclEventRef ref
     with nogil:
         if has_groups:
@@ -229,4 +198,4 @@ cdef SyclEvent launch(
         if c.DPCTLError_GetLastCode() == ERRC_ND_RANGE:
             raise failure(SyclKernelInvalidRangeError)
         raise failure(SyclKernelSubmitError)
-    return conclude(queue, ref, kept, wait, digest)
+    return conclude(queue, ref, kept, wait)

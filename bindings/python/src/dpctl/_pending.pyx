@@ -1,90 +1,62 @@
-"""Commands in flight: waiting for them, and keeping the objects that they use alive.
+"""Waiting for commands in a way that Ctrl-C can interrupt, and then releasing what they used."""
 
-No other thread ever enters Python for this. Objects are released by later submissions and waits,
-and those whose commands outlast the interpreter are never released: the library lets the commands
-end as the process exits, and their memory has to be there.
-"""
-
+cimport cython
 from cpython.exc cimport PyErr_CheckSignals
 from cpython.pythread cimport PyThread_get_thread_ident
 from cpython.ref cimport Py_INCREF
-from libc.stdint cimport int64_t, uint64_t
-from posix.time cimport CLOCK_MONOTONIC, clock_gettime, timespec
+from libc.stdint cimport uint64_t, uintptr_t
 
 cimport dpctl._backend as c
 from dpctl._ffi cimport failure
 
+import os
 import threading
-from collections import deque
+from collections import OrderedDict, deque
 
-include "_forecast.pxi"
+include "_holds.pxi"
 
 # The longest that Ctrl-C goes unnoticed.
 cdef uint64_t SLICE_NS = 50_000_000
-# How many holds a submission and a wait each pay to have checked.
-cdef Py_ssize_t CREDIT_OF_SUBMISSION = 2
-cdef Py_ssize_t CREDIT_OF_WAIT = 32
 
+# Python runs signal handlers on this thread only, so the others wait without a time limit.
 cdef unsigned long main_thread = threading.main_thread().ident
 
 
-cdef class Hold:
-    cdef c.DPCTLSyclEventRef event
-    cdef object objects
-
-    def __dealloc__(self):
-        c.DPCTLEvent_Delete(self.event)
+def _become_main_thread():
+    global main_thread
+    main_thread = PyThread_get_thread_ident()
 
 
-# Oldest first. One list serves all queues, since a command may outlive its queue.
-cdef object holds = deque()
-Py_INCREF(holds)
-cdef Py_ssize_t credit = 0
+os.register_at_fork(after_in_child=_become_main_thread)
 
 
-cdef int release_ended(Py_ssize_t earned) except -1:
-    """Releases the oldest holds that have ended, and all such holds once that is paid for.
+cdef int wait_one_slice(c.DPCTLSyclEventRef event, c.DPCTLSyclQueueRef queue) except -1:
+    """Waits for the event, or for the queue if that is not NULL, and says if the wait is over.
 
-    Releasing runs destructors, and so other threads and calls of this function.
+    If it is, the library's last error says whether it failed. If not, signal handlers have run.
     """
-    global credit
-    cdef Hold hold
-    while holds and c.DPCTLEvent_HasEnded((<Hold>holds[0]).event):
-        holds.popleft()
-    credit += earned
-    if credit < len(holds):
-        return 0
-    credit = 0
-    ended = []
-    for _ in range(len(holds)):
-        if not holds:
-            break
-        hold = holds[0]
-        if c.DPCTLEvent_HasEnded(hold.event):
-            ended.append(holds.popleft())
+    cdef bint sliced = <unsigned long>PyThread_get_thread_ident() == main_thread
+    cdef bint ended = True
+    with nogil:
+        c.DPCTLError_Clear()
+        if sliced and queue:
+            ended = c.DPCTLQueue_WaitFor(queue, SLICE_NS)
+        elif sliced:
+            ended = c.DPCTLEvent_WaitFor(event, SLICE_NS)
+        elif queue:
+            c.DPCTLQueue_Wait(queue)
         else:
-            holds.rotate(-1)
-    return 0
+            c.DPCTLEvent_Wait(event)
+    if ended or c.DPCTLError_GetLastCode():
+        return True
+    PyErr_CheckSignals()
+    return False
 
 
-cdef int keep_alive(c.DPCTLSyclEventRef event, object objects) except -1:
-    """Keeps `objects` until `event` has ended."""
-    cdef Hold hold = Hold.__new__(Hold)
-    hold.event = c.DPCTLEvent_Copy(event)
-    hold.objects = objects
-    holds.append(hold)
-    return release_ended(CREDIT_OF_SUBMISSION)
-
-
-cdef inline bint handles_signals() noexcept:
-    return <unsigned long>PyThread_get_thread_ident() == main_thread
-
-
-cdef int finish_wait(Forecast wait, Py_ssize_t earned) except -1:
-    note_end(wait)
+cdef int finish_wait(c.DPCTLSyclEventRef event, c.DPCTLSyclQueueRef queue) except -1:
+    # Releasing calls the library, so the wait's own error has to be read first.
     error = failure(RuntimeError) if c.DPCTLError_GetLastCode() else None
-    if holds:
-        release_ended(earned)
+    release_after_wait(event, queue)
     if error is not None:
         raise error
     return 0
@@ -92,44 +64,23 @@ cdef int finish_wait(Forecast wait, Py_ssize_t earned) except -1:
 
 cdef int wait_for_event(c.DPCTLSyclEventRef event) except -1:
     """Raises the command's failure, or whatever a signal handler raises meanwhile."""
-    cdef Forecast wait = forecast(event == latest_event, False)
-    cdef bint sliced = not is_brief(wait) and handles_signals()
-    cdef bint ended = True
-    while True:
-        with nogil:
-            c.DPCTLError_Clear()
-            if sliced:
-                ended = c.DPCTLEvent_WaitFor(event, SLICE_NS)
-            else:
-                c.DPCTLEvent_Wait(event)
-        if ended or c.DPCTLError_GetLastCode():
-            return finish_wait(wait, CREDIT_OF_WAIT)
-        PyErr_CheckSignals()
+    while not wait_one_slice(event, NULL):
+        pass
+    return finish_wait(event, NULL)
 
 
 cdef int wait_for_queue(c.DPCTLSyclQueueRef queue) except -1:
     """Like `wait_for_event`, for everything submitted so far."""
-    cdef Forecast wait = forecast(queue == latest_queue, True)
-    cdef bint sliced = not is_brief(wait) and handles_signals()
-    cdef bint ended = True
     cdef c.DPCTLSyclEventRef barrier = NULL
     try:
-        while True:
-            with nogil:
-                c.DPCTLError_Clear()
-                if sliced:
-                    ended = c.DPCTLQueue_WaitFor(queue, SLICE_NS)
-                else:
-                    c.DPCTLQueue_Wait(queue)
-            if ended or c.DPCTLError_GetLastCode():
-                return finish_wait(wait, len(holds))
-            PyErr_CheckSignals()
+        while not wait_one_slice(NULL, queue):
             # Each slice also covers what other threads have submitted since the last, which
             # could go on for ever. A barrier marks where this wait may stop.
             if barrier == NULL:
                 if threading.active_count() > 1:
                     barrier = c.DPCTLQueue_SubmitBarrier(queue)
-            elif c.DPCTLEvent_HasEnded(barrier):
-                return wait_for_event(barrier)
+            elif c.DPCTLEvent_HasEnded(barrier) and wait_one_slice(barrier, NULL):
+                break
+        return finish_wait(NULL, queue)
     finally:
         c.DPCTLEvent_Delete(barrier)

@@ -1,10 +1,11 @@
 """Events."""
 
+from cpython.exc cimport PyErr_CheckSignals
 from libc.stdint cimport uintptr_t
 
 cimport dpctl._backend as c
 from dpctl._ffi cimport checked, failure, make_capsule, take_capsule
-from dpctl._pending cimport delete_event, wait_for_event
+from dpctl._pending cimport wait_for_event
 
 from dpctl.enum_types import backend_type, event_status_type
 
@@ -28,7 +29,7 @@ cdef class SyclEvent:
             raise TypeError(f'expected an unused "SyclEventRef" capsule or nothing, not {arg!r}')
 
     def __dealloc__(self):
-        delete_event(self._ref)
+        c.DPCTLEvent_Delete(self._ref)
 
     @staticmethod
     cdef SyclEvent _create(c.DPCTLSyclEventRef ref):
@@ -71,6 +72,8 @@ cdef class SyclEvent:
                 wait_for_event((<SyclEvent>item)._ref)
             except RuntimeError as error:
                 errors.append(error)
+            # A brief wait runs no signal handler, and many brief waits make a long one.
+            PyErr_CheckSignals()
         if errors:
             raise errors[0]
 

@@ -7,7 +7,6 @@ cdef api class SyclQueue [object PySyclQueueObject, type PySyclQueueType]:
     cdef c.DPCTLSyclQueueRef _ref
     cdef SyclContext _context
     cdef SyclDevice _device
-    cdef object _waiter_runs_kernels
 
     # Takes over the handle.
     @staticmethod

@@ -10,7 +10,7 @@ from libc.string cimport memcpy
 
 cimport dpctl._backend as c
 from dpctl._ffi cimport HostBuffer, checked, failure, host_buffer, make_capsule, take_capsule
-from dpctl._pending cimport keep_alive, mix, note_submission, wait_for_event, wait_for_queue
+from dpctl._pending cimport keep_alive, wait_for_event, wait_for_queue
 from dpctl._sycl_context cimport SyclContext
 from dpctl._sycl_device cimport SyclDevice, find_device
 from dpctl._sycl_event cimport SyclEvent
@@ -74,12 +74,9 @@ cdef int adopt(SyclQueue queue, c.DPCTLSyclQueueRef ref) except -1:
     return 0
 
 
-cdef SyclEvent conclude(
-    SyclQueue queue, c.DPCTLSyclEventRef ref, object objects, bint wait, uint64_t digest=0
-):
+cdef SyclEvent conclude(SyclQueue queue, c.DPCTLSyclEventRef ref, object objects, bint wait):
     """Takes a submission's result, and sees that `objects` outlive the command."""
     cdef SyclEvent event = SyclEvent._create(ref)
-    note_submission(queue._ref, ref, digest)
     try:
         if wait:
             wait_for_event(ref)
@@ -87,7 +84,7 @@ cdef SyclEvent conclude(
     finally:
         # An interrupted wait also leaves the command running.
         if objects is not None:
-            keep_alive(ref, objects)
+            keep_alive(objects, event, ref, queue._ref)
     return event
 
 
@@ -251,7 +248,7 @@ cdef class SyclQueue:
         """Keeps the objects in `args` alive until the events have ended, as the result will."""
         objects = tuple(args)
         cdef SyclEvent event = self._submit_marker(dEvents)
-        keep_alive(event._ref, objects)
+        keep_alive(objects, event, event._ref, self._ref)
         return event
 
     def memcpy(self, dest, src, size_t count):

@@ -4,8 +4,6 @@ cimport dpctl._backend as c
 cdef api class SyclKernel [object PySyclKernelObject, type PySyclKernelType]:
     cdef c.DPCTLSyclKernelRef _ref
     cdef str _name
-    # Unlike an address, this is never another kernel's.
-    cdef size_t _serial
     cdef size_t _num_args
     # Each parameter's DPCTLKernelArgType, which a launch gives to plain numbers.
     cdef unsigned char *_arg_types

@@ -8,8 +8,6 @@ cimport dpctl._backend as c
 from dpctl._ffi cimport HostBuffer, c_string, checked, host_buffer, take_text
 from dpctl._sycl_queue cimport SyclQueue
 
-import itertools
-
 from dpctl._errors import SyclKernelBundleCompilationError
 from dpctl.compiler._constants import constant_bytes
 
@@ -19,7 +17,6 @@ cdef extern from *:
     cdef struct PySyclProgramObject
 
 cdef object BLANK = object()
-cdef object SERIALS = itertools.count(1)
 
 
 cdef class SyclKernel:
@@ -37,7 +34,7 @@ cdef class SyclKernel:
     cdef SyclKernel _create(c.DPCTLSyclKernelRef ref, str name):
         checked(ref, ValueError)
         cdef SyclKernel kernel = SyclKernel.__new__(SyclKernel, BLANK)
-        kernel._ref, kernel._serial = ref, next(SERIALS)
+        kernel._ref = ref
         kernel._name = take_text(c.DPCTLKernel_GetName(ref)) if name is None else name
         kernel._num_args = c.DPCTLKernel_GetNumArgs(ref)
         kernel._arg_types = <unsigned char *>PyMem_Malloc(kernel._num_args)

@@ -127,7 +127,10 @@ cdef SyclQueue queue_for(object syclobj, uintptr_t address):
 
 
 # Freeing needs the queue, so the garbage collector must not clear it first.
+# Its owner may be another memory object, and so on to any depth. With the trashcan, CPython frees
+# such a chain in a loop.
 @cython.no_gc_clear
+@cython.trashcan(True)
 cdef class _Memory:
     """A range of USM. Dropping it never blocks: it is freed once its commands have ended.
 

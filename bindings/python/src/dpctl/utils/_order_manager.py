@@ -1,10 +1,16 @@
 """Running commands one after another on an out-of-order queue."""
 
+import itertools
 import threading
+from collections import OrderedDict, deque
 from collections.abc import Iterable
 
 from .._sycl_event import SyclEvent
 from .._sycl_queue import SyclQueue
+
+# How many unfinished events a record may find before it stops looking for ones that have succeeded.
+# Checking them all would make a long stream of commands take quadratic time.
+_CHECKS_PER_RECORD = 32
 
 
 def _event_list(events: SyclEvent | Iterable[SyclEvent]) -> list[SyclEvent]:
@@ -15,10 +21,45 @@ def _event_list(events: SyclEvent | Iterable[SyclEvent]) -> list[SyclEvent]:
     return listed
 
 
-def _extended(old: list[SyclEvent], new: list[SyclEvent]) -> list[SyclEvent]:
-    # The newest events stay even if they have ended: on a discrete GPU it is waiting for one
-    # that brings shared memory back to the host.
-    return [event for event in old if not event._has_succeeded()] + new if new else old
+class _EventLog:
+    """Events in the order of their recording. Changing it needs the manager's lock."""
+
+    def __init__(self) -> None:
+        self._events: OrderedDict[int, SyclEvent] = OrderedDict()
+        self._numbers = itertools.count()
+        # The numbers of the events, in the order in which they will be checked.
+        self._turns: deque[int] = deque()
+
+    def __len__(self) -> int:
+        return len(self._events)
+
+    def events(self) -> list[SyclEvent]:
+        return list(self._events.values())
+
+    def extend(self, events: list[SyclEvent]) -> None:
+        # The newest events stay even if they have ended: on a discrete GPU it is waiting for one
+        # that brings shared memory back to the host.
+        if events:
+            numbered = {next(self._numbers): event for event in events}
+            self._events.update(numbered)
+            self._forget_some_successes()
+            self._turns.extend(numbered)
+
+    def _forget_some_successes(self) -> None:
+        checks = _CHECKS_PER_RECORD
+        for _ in range(len(self._turns)):
+            number = self._turns.popleft()
+            if self._events[number]._has_succeeded():
+                del self._events[number]
+                continue
+            self._turns.append(number)
+            checks -= 1
+            if checks == 0:
+                break
+
+    def forget(self, ended: set[SyclEvent]) -> None:
+        kept = OrderedDict(item for item in self._events.items() if item[1] not in ended)
+        self._events, self._turns = kept, deque(kept)
 
 
 class OrderManager:
@@ -29,12 +70,12 @@ class OrderManager:
 
     def __init__(self) -> None:
         self._lock = threading.Lock()
-        self._host_tasks: list[SyclEvent] = []
-        self._submitted: list[SyclEvent] = []
+        self._host_tasks = _EventLog()
+        self._submitted = _EventLog()
 
     def __copy__(self) -> "OrderManager":
         other = OrderManager()
-        other.add_event_pair(self._host_tasks, self._submitted)
+        other.add_event_pair(self.host_task_events, self.submitted_events)
         return other
 
     def add_event_pair(
@@ -42,21 +83,24 @@ class OrderManager:
         host_task_ev: SyclEvent | Iterable[SyclEvent],
         comp_ev: SyclEvent | Iterable[SyclEvent],
     ) -> None:
-        """Records clean-up and computation, and forgets earlier events that have succeeded."""
+        """Records clean-up and computation, and forgets earlier events that have succeeded.
+
+        While dozens of events are unfinished, forgetting one may take several calls.
+        """
         host_tasks, submitted = _event_list(host_task_ev), _event_list(comp_ev)
         with self._lock:
-            self._host_tasks = _extended(self._host_tasks, host_tasks)
-            self._submitted = _extended(self._submitted, submitted)
+            self._host_tasks.extend(host_tasks)
+            self._submitted.extend(submitted)
 
     @property
     def host_task_events(self) -> list[SyclEvent]:
         """The recorded events of clean-up."""
-        return list(self._host_tasks)
+        return self._host_tasks.events()
 
     @property
     def submitted_events(self) -> list[SyclEvent]:
         """The recorded events of computation."""
-        return list(self._submitted)
+        return self._submitted.events()
 
     @property
     def num_host_task_events(self) -> int:
@@ -70,7 +114,7 @@ class OrderManager:
 
     def wait(self) -> None:
         """Waits for all the events and forgets them, even if that raises a command's failure."""
-        events = self._submitted + self._host_tasks
+        events = self.submitted_events + self.host_task_events
         try:
             SyclEvent.wait_for(events)
         except RuntimeError:
@@ -80,8 +124,8 @@ class OrderManager:
 
     def _forget(self, ended: set[SyclEvent]) -> None:
         with self._lock:
-            self._host_tasks = [event for event in self._host_tasks if event not in ended]
-            self._submitted = [event for event in self._submitted if event not in ended]
+            self._host_tasks.forget(ended)
+            self._submitted.forget(ended)
 
 
 class OrderManagerMap:
