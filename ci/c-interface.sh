@@ -25,7 +25,8 @@ check_abi() { cargo xtask abi --check "$debug/libDPCTLSyclInterface.so"; }
 called_by() {
     local file
     for file; do
-        "${CC:-cc}" -D_GNU_SOURCE -w -I headers -c "$file" -o "$SCRATCH/calls.o"
+        "${CC:-cc}" -D_GNU_SOURCE -D{SPIRV_FOLDER,UNLOAD_PROGRAM,LIBRARY_FILE}='""' -w -I headers \
+            -c "$file" -o "$SCRATCH/calls.o"
         nm -u -j "$SCRATCH/calls.o"
     done | sort -u
 }

@@ -21,9 +21,7 @@ install_driver() {
     pocl7)
         library=$DPCTL_DEV_CACHE/pocl7/lib/libpocl.so.2
         if have micromamba; then
-            cached pocl7 "PoCL 7 from conda-forge" micromamba create --quiet --yes \
-                --root-prefix "$DPCTL_DEV_CACHE/mamba" --prefix "$DPCTL_DEV_CACHE/pocl7" \
-                --override-channels --channel conda-forge pocl-cpu=7 ocl-icd || return
+            conda_forge pocl7 "PoCL 7" pocl-cpu=7 ocl-icd || return
         fi
         [[ -f $library ]] || cannot "PoCL 7 comes from conda-forge, and there is no micromamba" || return
         ;;

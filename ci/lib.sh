@@ -75,6 +75,13 @@ cached() {
     ) 9>"$folder.lock" || cannot "could not install $recipe (see the messages above)"
 }
 
+# conda_forge NAME RECIPE PACKAGE...: a conda environment in $DPCTL_DEV_CACHE/NAME. It needs micromamba.
+conda_forge() {
+    cached "$1" "$2 from conda-forge" micromamba create --quiet --yes \
+        --root-prefix "$DPCTL_DEV_CACHE/mamba" --prefix "$DPCTL_DEV_CACHE/$1" \
+        --override-channels --channel conda-forge "${@:3}"
+}
+
 # venv NAME REQUIREMENT...: a Python environment in $DPCTL_DEV_CACHE/NAME.
 venv() {
     local name=$1
@@ -112,3 +119,5 @@ target_dir() {
 source ci/drivers.sh
 # shellcheck source=ci/python.sh
 source ci/python.sh
+# shellcheck source=ci/rust.sh
+source ci/rust.sh

@@ -55,16 +55,15 @@ cp -r "$DPCTL_DEV_CACHE/intel-tests/tests" .
 
 # judge DRIVER
 judge() {
-    local passed failed
+    local status=0
     need use_driver "$1"
-    limited 600 env/bin/python -m pytest --quiet -p no:cacheprovider --basetemp "tmp-$1" tests \
-        >"$1.log" 2>&1 || true
-    passed=$(tail -1 "$1.log" | grep -oP '\d+(?= passed)' || echo 0)
-    failed=$(sed -nE 's/^(FAILED|ERROR) [^ ]*::([^ ]*).*/\2/p' "$1.log" | paste -sd ' ')
-    say "Intel's tests on $1: $(tail -1 "$1.log")"
-    [[ $failed == "${exceptions[$1]}" ]] && ((passed >= least_passed[$1])) && return
+    PYTHONPATH=$ROOT/ci/python limited 600 env/bin/python -m pytest --quiet -p no:cacheprovider \
+        -p intel_suite --must-fail="${exceptions[$1]}" --least-passed="${least_passed[$1]}" \
+        --basetemp "tmp-$1" tests >"$1.log" 2>&1 || status=1
+    # The two runs go side by side, so each prints its output when it ends.
+    say "Intel's tests on $1"
     cat "$1.log"
-    die "on $1, expected ${least_passed[$1]} passes or more, and these failures: ${exceptions[$1]}"
+    return "$status"
 }
 
 say "Running Intel's tests"

@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
-# Builds the tests once and runs them on each driver configuration. Arguments go to the test
-# binaries, as filters for example, and leave out the Python tests (see python-test.sh).
+# Builds the tests once and runs them on each driver configuration. Each argument is a part of a
+# test's name, or one of libtest's options that nextest knows, such as --exact or --skip. With
+# arguments, the doctests and the Python tests (see python-test.sh) are left out.
 #
 #   DRIVERS   the configurations to run (see use_driver in drivers.sh)
 #   REQUIRE   those whose absence is a failure, not a skip
@@ -10,93 +11,76 @@ source "$(dirname "$0")/lib.sh"
 
 read -ra configurations <<<"${DRIVERS:-pocl intel discrete pocl7}"
 required=${REQUIRE:-pocl discrete}
-cargo_test=(cargo test --workspace --all-features --no-fail-fast)
-seconds_each=600
-c_filter=${1:-}
+# xtask is slow to build and uses no driver, so a stage of .ci/run tests it.
+packages=(--workspace --exclude xtask --all-features)
+debug=$(target_dir)/debug
 
-# What tests compile against or call, apart from drivers.
 need_command c++ g++
 need apt_install opencl-c-headers
-
-declare -A absent
-for configuration in "${configurations[@]}"; do
-    [[ $configuration == default ]] || install_driver "${configuration/discrete/pocl}" ||
-        absent[$configuration]=$WHY_NOT
-done
-for configuration in "${!absent[@]}"; do
-    [[ " $required " != *" $configuration "* ]] || die "$configuration: ${absent[$configuration]}"
-done
-install_driver oclgrind || say "Without Oclgrind: $WHY_NOT"
+need install_nextest
 
 say "Building the tests"
-cargo build -p dpctl-capi
-"${cargo_test[@]}" --no-run
-DPCTL_TEST_DRIVER_LIBRARY=$(target_dir)/debug/deps/libdpctl_test_driver.so
-export DPCTL_TEST_DRIVER_LIBRARY
-(($# > 0)) || need build_python_package
-# That build made the examples too. They run unless the tests are filtered.
-examples=
-(($#)) || examples=$(target_dir)/debug/examples
+# On a new machine the downloads below take minutes, so the build runs beside them.
+(cargo build -p dpctl-capi && cargo test "${packages[@]}" --no-run) &
+build=$!
 
-use_scratch
-mkdir "$SCRATCH/skips"
-summary=()
-result=0
-
-# run LABEL CONFIGURATION CARGO_ARGUMENT...
-run() {
-    local label=$1 configuration=$2 log=$SCRATCH/log start=$SECONDS verdict=ok passed failed
-    shift 2
-    say "Testing: $label"
-    (
-        need use_driver "$configuration"
-        export DPCTL_CACHE_DIR=$DPCTL_CACHE_DIR/$label DPCTL_TEST_SKIP_LOG=$SCRATCH/skips/$label
-        status=0
-        limited "$seconds_each" "${cargo_test[@]}" "$@" || status=1
-        if [[ $label != doctests ]]; then
-            limited "$seconds_each" dpctl-capi/tests/run.sh "$(target_dir)/debug" "$c_filter" || status=1
-            if [[ -n ${DPCTL_TEST_PYTHON_PACKAGE:-} ]]; then
-                limited "$seconds_each" ci/python-test.sh || status=1
-            fi
-            [[ -z $examples ]] || ci/examples.sh "$examples" || status=1
-        fi
-        exit "$status"
-    ) 2>&1 | tee "$log" || verdict=FAILED
-    # A failing test may quote the result line of a child process, so totals are for clean runs.
-    if [[ $verdict == ok ]]; then
-        passed=$(awk '/^test result: ok/ { sum += $4 } /^[0-9]+ passed/ { sum += $1 }
-            END { print sum + 0 }' "$log")
-        verdict="ok, $passed passed"
-        ((passed > 0)) || { verdict="FAILED: no test ran" && result=1; }
-    else
-        failed=$(sed -nE 's/^---- (.*) stdout ----$/\1/p; s/^FAILED [^ ]*::([^ ]*).*/\1/p' "$log" |
-            sort -u | paste -sd ' ')
-        verdict="FAILED: ${failed:-a crash or a timeout, see above}"
-        result=1
-    fi
-    summary+=("$(printf '%-9s %4d s  %s' "$label" $((SECONDS - start)) "$verdict")")
-}
-
-first=
+declare -A absent
+present=()
 for configuration in "${configurations[@]}"; do
-    if [[ -v absent[$configuration] ]]; then
-        summary+=("$(printf '%-9s %6s  SKIPPED: %s' "$configuration" "" "${absent[$configuration]}")")
+    if [[ $configuration == default ]] || install_driver "${configuration/discrete/pocl}"; then
+        present+=("$configuration")
     else
-        run "$configuration" "$configuration" --tests -- "$@"
-        first=${first:-$configuration}
+        absent[$configuration]=$WHY_NOT
+        [[ " $required " != *" $configuration "* ]] || die "$configuration: $WHY_NOT"
     fi
 done
-if [[ -z $first ]]; then
-    result=1
-elif (($# == 0)); then
-    run doctests "$first" --doc
-fi
+((${#present[@]})) || die "no configuration can run: $WHY_NOT"
+install_driver oclgrind || say "Without Oclgrind: $WHY_NOT"
+(($#)) || need install_python_tools
 
-say "Summary"
+wait "$build"
+(($#)) || need build_python_package
+use_scratch
+dpctl-capi/tests/build.sh "$debug" "$SCRATCH"
+export DPCTL_TEST_C_SUITE=$SCRATCH/suite DPCTL_TEST_DRIVER_LIBRARY=$debug/deps/libdpctl_test_driver.so
+
+# nextest fails if the filters together match nothing, but would miss one misspelt among several.
+for filter; do
+    [[ $filter != -* ]] || continue
+    matches=$(cargo nextest list "${packages[@]}" --cargo-quiet --message-format oneline --run-ignored all "$filter")
+    [[ -n $matches ]] || die "no test matches '$filter'"
+done
+
+summary=()
+result=0
+declare -A skipped_on
+
+# run CONFIGURATION SUITE COMMAND...: runs a suite, and notes its result and the tests that it skipped.
+run() {
+    local configuration=$1 suite=$2 start=$SECONDS verdict=ok skips=$SCRATCH/skips skip
+    say "Testing on $configuration: $suite"
+    : >"$skips"
+    (
+        need use_driver "$configuration"
+        export DPCTL_CACHE_DIR=$DPCTL_CACHE_DIR/$configuration DPCTL_TEST_SKIP_LOG=$skips
+        "${@:3}"
+    ) || verdict=FAILED result=1
+    summary+=("$(printf '%-9s %-11s %4d s  %s' "$configuration" "$suite" $((SECONDS - start)) "$verdict")")
+    while read -r skip; do skipped_on[$skip]+=" $configuration"; done < <(sort -u "$skips")
+}
+
+for configuration in "${present[@]}"; do
+    run "$configuration" "Rust and C" cargo nextest run "${packages[@]}" --cargo-quiet --no-tests=fail -- "$@"
+    (($#)) || run "$configuration" Python limited 600 ci/python-test.sh
+done
+(($#)) || run "${present[0]}" doctests limited 600 cargo test "${packages[@]}" --quiet --no-fail-fast --doc
+
+say "Summary ($SECONDS s in all)"
 printf '%s\n' "${summary[@]}"
-# Each skipped test once, with the configurations that skipped it.
-find "$SCRATCH/skips" -type f -exec awk '
-    { label = FILENAME; sub(".*/", "", label) }
-    !seen[$0, label]++ { where[$0] = where[$0] " " label }
-    END { for (line in where) print line " [" substr(where[line], 2) "]" }' {} + | sort
+for configuration in "${!absent[@]}"; do
+    printf '%-9s SKIPPED: %s\n' "$configuration" "${absent[$configuration]}"
+done
+for skip in "${!skipped_on[@]}"; do
+    echo "$skip [${skipped_on[$skip]# }]"
+done | sort
 exit "$result"

@@ -4,23 +4,38 @@
 #
 #   usage: run.sh FOLDER [FILTER]
 #
-#   CC, CFLAGS                  the compiler, and more flags; FOLDER/include is searched for CL/cl.h
+#   CC, CFLAGS                  as for build.sh
 #   REPEAT                      how often to run each test
 #   DPCTL_TEST_DRIVER_LIBRARY   the test driver, without which a few tests are skipped
 
 set -euo pipefail
 
-folder=$(realpath "${1:?usage: $0 FOLDER [FILTER]}")
-tests=$(dirname "$(realpath "$0")")
+folder=${1:?usage: $0 FOLDER [FILTER]}
+filter=${2:-}
 TMPDIR=$(mktemp -d)
+export TMPDIR
 trap 'rm -rf "$TMPDIR"' EXIT
 
-read -ra extra <<<"${CFLAGS:-}"
-compile=("${CC:-cc}" -std=c11 -D_GNU_SOURCE -DCL_USE_DEPRECATED_OPENCL_1_2_APIS -g -Wall -Wextra -Werror
-    -pthread -I "$tests/../../headers" -isystem "$folder/include" "${extra[@]}")
-"${compile[@]}" "$tests/programs/unload.c" -ldl -o "$TMPDIR/unload"
-"${compile[@]}" "$tests"/suite/*.c -L "$folder" -Wl,-rpath,"$folder" -lDPCTLSyclInterface -ldl -o "$TMPDIR/suite"
+"$(dirname "$0")/build.sh" "$folder" "$TMPDIR"
+names=$("$TMPDIR/suite" --list)
 
-export TMPDIR DPCTL_TEST_SPIRV=$tests/../../dpctl-core/tests/spirv DPCTL_TEST_UNLOAD=$TMPDIR/unload
-export DPCTL_TEST_LIBRARY=$folder/libDPCTLSyclInterface.so
-"$TMPDIR/suite" "${@:2}"
+passed=0 failed=0 skipped=0
+for name in $names; do
+    [[ $name == *"$filter"* ]] || continue
+    for ((round = 0; round < ${REPEAT:-1}; ++round)); do
+        status=0
+        "$TMPDIR/suite" "$name" >"$TMPDIR/output" 2>&1 || status=$?
+        case $status in
+        0) ((++passed)) ;;
+        77) ((++skipped)) && echo "SKIPPED $name: $(tail -n 1 "$TMPDIR/output")" ;;
+        *) ((++failed)) && echo "FAILED $name, with status $status:" && cat "$TMPDIR/output" ;;
+        esac
+    done
+done
+
+if ((passed + failed + skipped == 0)); then
+    echo "error: no C test matches '$filter'" >&2
+    exit 1
+fi
+echo "$passed passed, $failed failed, $skipped skipped"
+((failed == 0))

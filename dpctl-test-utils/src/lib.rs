@@ -14,6 +14,7 @@
 //! | count calls, references and bytes, or make calls fail | [`test_driver`] |
 //! | count Rust's allocations | [`CountingAllocator`] |
 //! | compile and run C or C++ | [`CProgram`] |
+//! | let a program's exit status be a test's result | [`run_as_test`] |
 //!
 //! ```no_run
 //! use dpctl_test_utils::{Mode, Setup, isolated, test_driver};
@@ -46,3 +47,4 @@ pub use process::{Output, built_library};
 pub use setup::Setup;
 #[doc(hidden)]
 pub use skip::report_skip;
+pub use skip::run_as_test;

@@ -2,13 +2,17 @@
 
 use std::fs::OpenOptions;
 use std::io::{Write, stderr};
+use std::process::Command;
 use std::{env, thread};
 
+use crate::Setup;
+
 const PREFIX: &str = "SKIPPED ";
+const SKIP_STATUS: i32 = 77;
 
 /// Reports the current test as skipped, with a reason formatted as by `format!`, and returns.
 ///
-/// The report bypasses the capture of test output, and `make test` repeats it in its summary.
+/// `cargo test` shows the report at once, and `make test` shows it in its summary.
 #[macro_export]
 macro_rules! skip {
     ($($reason:tt)+) => {{
@@ -20,7 +24,22 @@ macro_rules! skip {
 /// The body of [`skip!`].
 pub fn report_skip(reason: &str) {
     let thread = thread::current();
-    let test = thread.name().unwrap_or("a test");
+    report(thread.name().unwrap_or("a test"), reason);
+}
+
+/// Runs a program that is a test in itself, such as an example, and fails unless it exits with 0.
+///
+/// With the status 77 the test `name` is skipped, for the reason on the last line of standard error.
+#[track_caller]
+pub fn run_as_test(name: &str, program: &mut Command) {
+    let output = Setup::new().run(program);
+    match (output.status.code(), output.stderr.lines().last()) {
+        (Some(SKIP_STATUS), Some(reason)) => report(name, reason),
+        _ => _ = output.assert_success(),
+    }
+}
+
+fn report(test: &str, reason: &str) {
     let line = format!("{PREFIX}{test}: {}\n", reason.replace('\n', " "));
     show(&line);
     if let Some(log) = env::var_os("DPCTL_TEST_SKIP_LOG") {

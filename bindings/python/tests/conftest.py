@@ -1,4 +1,4 @@
-"""Fixtures. Nothing here skips: without a device, every test fails."""
+"""Fixtures, and the report of skips. Nothing here skips: without a device, every test fails."""
 
 import os
 import subprocess
@@ -10,6 +10,15 @@ import pytest
 from support import SOURCE, Gate, Kernels
 
 import dpctl
+
+
+def pytest_terminal_summary(terminalreporter: pytest.TerminalReporter) -> None:
+    """Adds the skipped tests to those that `make test` lists at its end."""
+    if path := os.environ.get("DPCTL_TEST_SKIP_LOG"):
+        with Path(path).open("a") as log:
+            for report in terminalreporter.stats.get("skipped", []):
+                _, _, reason = report.longrepr
+                print(f"SKIPPED {report.nodeid}: {reason.removeprefix('Skipped: ')}", file=log)
 
 
 @pytest.fixture

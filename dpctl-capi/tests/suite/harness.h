@@ -1,5 +1,5 @@
 /* The C tests. Each runs in a process of its own, so it may set the environment before it first
- * uses the library. */
+ * uses the library. build.sh defines SPIRV_FOLDER, UNLOAD_PROGRAM and LIBRARY_FILE. */
 
 #pragma once
 

@@ -176,7 +176,7 @@ TEST(spirv_is_specialized_and_damage_is_refused) {
     DPCTLSyclContextRef context = OWN(DPCTLQueue_GetContext(queue));
     DPCTLSyclDeviceRef device = OWN(DPCTLQueue_GetDevice(queue));
     static char module[1 << 16], path[4096];
-    snprintf(path, sizeof path, "%s/constants.spv", getenv("DPCTL_TEST_SPIRV"));
+    snprintf(path, sizeof path, "%s/constants.spv", SPIRV_FOLDER);
     FILE *file = fopen(path, "rb");
     CHECK(file);
     size_t size = fread(module, 1, sizeof module, file);

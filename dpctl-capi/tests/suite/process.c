@@ -85,7 +85,6 @@ TEST(use_after_fork_fails_at_once) {
 }
 
 TEST(exit_after_dlclose) {
-    const char *program = getenv("DPCTL_TEST_UNLOAD");
-    execl(program, program, getenv("DPCTL_TEST_LIBRARY"), (char *)NULL);
-    fail(__FILE__, __LINE__, "cannot run DPCTL_TEST_UNLOAD");
+    execl(UNLOAD_PROGRAM, UNLOAD_PROGRAM, LIBRARY_FILE, (char *)NULL);
+    fail(__FILE__, __LINE__, "cannot run " UNLOAD_PROGRAM);
 }

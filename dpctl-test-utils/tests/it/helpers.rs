@@ -5,7 +5,7 @@ use std::time::Duration;
 use std::{env, fs, panic, process, thread};
 
 use dpctl_test_utils::cl::{self, info};
-use dpctl_test_utils::{CProgram, Driver, Setup, isolated, isolated_output, skip};
+use dpctl_test_utils::{CProgram, Driver, Setup, isolated, isolated_output, run_as_test, skip};
 
 /// The message with which `action` panics, or `None` if it returns.
 fn panic_of(action: impl FnOnce() + panic::UnwindSafe) -> Option<String> {
@@ -83,6 +83,23 @@ fn a_skip_is_shown_and_logged() {
     let line = format!("SKIPPED {name}: lacks a part\n");
     assert_eq!(output.assert_success().stderr, line);
     assert_eq!(fs::read_to_string(log).unwrap(), line);
+}
+
+#[test]
+fn a_programs_exit_status_passes_skips_or_fails_its_test() {
+    let run = |script| run_as_test("script", process::Command::new("sh").args(["-c", script]));
+    let setup = Setup::new().env_remove("DPCTL_TEST_SKIP_LOG");
+    if let Some(output) = isolated_output(setup, || {
+        run("echo a warning >&2");
+        run("printf 'a warning\\nlacks a part\\n' >&2; exit 77");
+    }) {
+        let shown = &output.assert_success().stderr;
+        assert_eq!(shown, "SKIPPED script: lacks a part\n");
+    }
+    // A skip with no reason is a failure too.
+    for script in ["exit 1", "exit 77", "kill -KILL $$"] {
+        assert!(panic_of(|| run(script)).is_some(), "{script}");
+    }
 }
 
 #[test]
