@@ -52,12 +52,15 @@ cdef int keep_alive(
     object objects, object event, c.DPCTLSyclEventRef event_ref, c.DPCTLSyclQueueRef queue
 ) except -1:
     """Keeps `objects` until `event`, a `SyclEvent` of `queue` that has no hold yet, has ended."""
-    cdef Hold hold = Hold.__new__(Hold)
-    hold.objects, hold.event, hold.event_ref = objects, event, event_ref
-    hold.queue_hash = c.DPCTLQueue_Hash(queue)
-    by_queue.setdefault(hold.queue_hash, {})[hold] = None
-    by_event[<uintptr_t>event_ref] = hold
-    turns.append(hold)
+    cdef Hold hold
+    # A small copy has often ended by now.
+    if not c.DPCTLEvent_HasEnded(event_ref):
+        hold = Hold.__new__(Hold)
+        hold.objects, hold.event, hold.event_ref = objects, event, event_ref
+        hold.queue_hash = c.DPCTLQueue_Hash(queue)
+        by_queue.setdefault(hold.queue_hash, {})[hold] = None
+        by_event[<uintptr_t>event_ref] = hold
+        turns.append(hold)
     cdef list ended = []
     take_others(ended, CHECKS_PER_SUBMISSION)
     return release(ended)
