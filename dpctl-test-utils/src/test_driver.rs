@@ -9,6 +9,7 @@ use std::ffi::{CStr, CString, c_char, c_int};
 use std::mem::transmute_copy;
 use std::path::PathBuf;
 use std::ptr::null;
+use std::time::Duration;
 
 use crate::{Mode, built_library, cl};
 
@@ -60,6 +61,8 @@ pub struct Counters {
     pub bytes_to_device: u64,
     /// Bytes that maps have been asked to move so far, in discrete mode.
     pub bytes_to_host: u64,
+    /// Ranges that are mapped once the commands enqueued so far have run, in discrete mode.
+    pub mappings: u64,
     /// Migration commands enqueued so far.
     pub migrations: u64,
 }
@@ -83,6 +86,7 @@ pub fn counters() -> Counters {
         allocated_bytes: total("allocated_bytes"),
         bytes_to_device: total("bytes_to_device"),
         bytes_to_host: total("bytes_to_host"),
+        mappings: total("mappings"),
         migrations: total("migrations"),
     }
 }
@@ -151,6 +155,37 @@ fn arm_call(function: Option<&CStr>, nth: u64) -> Fault {
         status, 0,
         "the test driver cannot fail call {nth} of {function:?}"
     );
+    Fault(())
+}
+
+/// Like [`fail_call`], and the function that fails goes on failing for `duration`, or until the fault
+/// is disarmed. With a `function`, only its calls are counted.
+#[track_caller]
+pub fn keep_failing(function: Option<&str>, nth: u64, duration: Duration) -> Fault {
+    type Arm = unsafe extern "C" fn(*const c_char, u64, u64) -> c_int;
+    let function = function.map(c_string);
+    let name = function.as_deref().map_or(null(), CStr::as_ptr);
+    let milliseconds = duration.as_millis().try_into().unwrap_or(u64::MAX);
+    // SAFETY: this is its signature, and the name is null or a string.
+    let status =
+        unsafe { control::<Arm>(c"dpctl_test_driver_keep_failing")(name, nth, milliseconds) };
+    assert_eq!(
+        status, 0,
+        "the test driver cannot fail call {nth} of {function:?}"
+    );
+    Fault(())
+}
+
+/// Loses the device at the `nth` call from now: every enqueue, wait, event query and allocation then
+/// fails with `status`. Disarming the fault brings the device back, for new contexts.
+///
+/// The real driver still runs what it has been given.
+#[track_caller]
+pub fn lose_device(nth: u64, status: i32) -> Fault {
+    type Arm = extern "C" fn(u64, c_int) -> c_int;
+    // SAFETY: this is its signature.
+    let armed = unsafe { control::<Arm>(c"dpctl_test_driver_lose_device")(nth, status) };
+    assert_eq!(armed, 0, "calls are counted from 1");
     Fault(())
 }
 

@@ -8,7 +8,7 @@ use std::sync::LazyLock;
 use dpctl_test_opencl::*;
 
 use crate::fatal;
-use crate::faults::{Plan, Target};
+use crate::faults::{Plan, Sequel, Target};
 use crate::function::Function;
 
 pub(crate) static CONFIG: LazyLock<Config> = LazyLock::new(|| {
@@ -45,7 +45,13 @@ pub(crate) struct Config {
 
 impl Config {
     fn add(&mut self, word: &str) -> Option<()> {
-        let plan = |target, nth: &str| Some(Plan::new(target, nth.parse::<NonZeroU64>().ok()?));
+        let plan = |target, nth: &str| {
+            Some(Plan::new(
+                target,
+                nth.parse::<NonZeroU64>().ok()?,
+                Sequel::Nothing,
+            ))
+        };
         match word.split_once('=') {
             None => *self.switch(word)? = true,
             Some(("budget", bytes)) => self.budget = Some(bytes.parse().ok()?),

@@ -27,6 +27,7 @@ counters! {
     AllocatedBytes "allocated_bytes",
     BytesToDevice "bytes_to_device",
     BytesToHost "bytes_to_host",
+    Mappings "mappings",
     Migrations "migrations",
 }
 

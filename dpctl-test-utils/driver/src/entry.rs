@@ -72,7 +72,9 @@ impl Call {
             let Some(status) = failure else {
                 return self.account(forward);
             };
-            if function.releases() {
+            // A lost device's gates still open, so that the real driver is not left with stuck queues.
+            let opens_gate = function == Function::clSetUserEventStatus && faults::is_device_lost();
+            if function.releases() || opens_gate {
                 self.account(forward);
             }
             if !self.errcode_ret.is_null() {

@@ -80,6 +80,24 @@ impl Function {
         ) || matches!(self.references(), Some((_, -1)))
     }
 
+    /// Whether a lost device makes it fail.
+    pub(crate) fn needs_device(self) -> bool {
+        use Function::*;
+        let name = self.name().to_string_lossy();
+        name.starts_with("clEnqueue")
+            || name.contains("Alloc")
+            || matches!(
+                self,
+                clFlush
+                    | clFinish
+                    | clWaitForEvents
+                    | clGetEventInfo
+                    | clGetEventProfilingInfo
+                    | clSetEventCallback
+                    | clSetUserEventStatus
+            )
+    }
+
     pub(crate) fn migrates(self) -> bool {
         use Function::*;
         matches!(

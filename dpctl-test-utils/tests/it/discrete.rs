@@ -92,7 +92,9 @@ fn flags_and_ranges_decide_what_moves() {
             let host = || x.cast::<[i32; 4]>().read();
             ok(rig.map(BOTH, x, 4));
             x.cast::<[i32; 4]>().write([0; 4]);
+            assert_eq!(test_driver::counters().mappings, 1);
             ok(rig.unmap(x));
+            assert_eq!(test_driver::counters().mappings, 0);
             ok(rig.fill(x, 7, 4));
             assert_eq!(
                 (rig.download(x), host(), moved()),

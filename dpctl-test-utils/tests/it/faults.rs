@@ -5,7 +5,9 @@ use std::sync::mpsc;
 use std::time::Duration;
 
 use dpctl_test_utils::cl::*;
-use dpctl_test_utils::test_driver::{counters, fail_call, fail_call_of, fail_command};
+use dpctl_test_utils::test_driver::{
+    counters, fail_call, fail_call_of, fail_command, keep_failing, lose_device,
+};
 use dpctl_test_utils::{Setup, isolated};
 
 use crate::rig::{Rig, ok, status_of};
@@ -36,6 +38,40 @@ fn the_nth_call_fails_once_and_has_no_effect() {
 
         assert_eq!(fail_call(1).disarm(), None);
         rig.0.finish();
+    });
+}
+
+#[test]
+fn a_lasting_fault_hits_one_function_until_it_ends() {
+    // SAFETY: the handles are alive, and the ranges lie in the allocation.
+    isolated(Setup::new().test_driver(), || unsafe {
+        let rig = Rig::new();
+        let x = rig.alloc::<i32>(1);
+        let fault = keep_failing(Some("clEnqueueSVMMemFill"), 2, Duration::MAX);
+        let statuses = [1, 2, 3].map(|value| rig.fill(x, value, 1));
+        assert_eq!(statuses, [0, CL_OUT_OF_RESOURCES, CL_OUT_OF_RESOURCES]);
+        assert_eq!(rig.download(x), [1]);
+        drop(fault);
+
+        let _fault = keep_failing(None, 1, Duration::ZERO);
+        let statuses = [4, 5].map(|value| rig.fill(x, value, 1));
+        assert_eq!(statuses, [CL_OUT_OF_RESOURCES, 0]);
+        assert_eq!(rig.download(x), [5]);
+    });
+}
+
+#[test]
+fn a_lost_device_refuses_every_call_that_needs_it() {
+    // SAFETY: as above.
+    isolated(Setup::new().test_driver(), || unsafe {
+        let (api, rig) = (api(), Rig::new());
+        let (x, marker) = (rig.alloc::<i32>(1), rig.marker(&[]));
+        let fault = lose_device(1, -9999);
+        assert_eq!(rig.fill(x, 1, 1), -9999);
+        assert_eq!(api.clWaitForEvents(1, &marker), -9999);
+        ok(api.clRetainEvent(marker));
+        drop(fault);
+        ok(api.clWaitForEvents(1, &marker));
     });
 }
 

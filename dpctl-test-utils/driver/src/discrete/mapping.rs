@@ -21,10 +21,12 @@ struct Mapping {
 static MAPPINGS: Mutex<BTreeMap<u64, Vec<Mapping>>> = Mutex::new(BTreeMap::new());
 
 pub(super) fn forget(allocation: &Allocation) {
-    MAPPINGS.lock().remove(&allocation.id);
+    let mappings = MAPPINGS.lock().remove(&allocation.id).unwrap_or_default();
+    Counter::Mappings.add(-(mappings.len() as i64));
 }
 
 fn remember(allocation: &Allocation, mapping: Mapping) {
+    Counter::Mappings.add(1);
     MAPPINGS
         .lock()
         .entry(allocation.id)
@@ -35,13 +37,11 @@ fn remember(allocation: &Allocation, mapping: Mapping) {
 fn take(allocation: &Allocation, start: usize) -> Option<Mapping> {
     let mut all = MAPPINGS.lock();
     let mappings = all.get_mut(&allocation.id)?;
-    Some(
-        mappings.remove(
-            mappings
-                .iter()
-                .rposition(|mapping| mapping.start == start)?,
-        ),
-    )
+    let index = mappings
+        .iter()
+        .rposition(|mapping| mapping.start == start)?;
+    Counter::Mappings.add(-1);
+    Some(mappings.remove(index))
 }
 
 /// `clEnqueueSVMMap`, with its contract.
