@@ -11,8 +11,8 @@ source "$(dirname "$0")/lib.sh"
 
 read -ra configurations <<<"${DRIVERS:-pocl intel discrete pocl7}"
 required=${REQUIRE:-pocl discrete}
-# xtask is slow to build and uses no driver, so a stage of .ci/run tests it.
-packages=(--workspace --exclude xtask --all-features)
+# These two have stages of their own in .ci/run.
+packages=(--workspace --exclude xtask --exclude dpctl-growth --all-features)
 debug=$(target_dir)/debug
 
 need_command c++ g++

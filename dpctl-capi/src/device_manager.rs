@@ -5,7 +5,7 @@
 
 use std::ffi::c_int;
 
-use dpctl_core::Device;
+use dpctl_core::{Context, Device};
 
 use crate::boundary::{Result, guard, guard_or, invalid};
 use crate::enums::DPCTLSyclBackendType::{DPCTL_ALL_BACKENDS, DPCTL_OPENCL};
@@ -110,7 +110,7 @@ extern "C" fn DPCTLDeviceMgr_GetRelativeId(device: DPCTLSyclDeviceRef) -> i64 {
 #[unsafe(no_mangle)]
 extern "C" fn DPCTLDeviceMgr_GetCachedContext(device: DPCTLSyclDeviceRef) -> DPCTLSyclContextRef {
     guard(|| match device.get()? {
-        device if device.is_root() => give(device.platform().default_context()?),
+        device if device.is_root() => give(Context::default_for(device.platform())?),
         _ => invalid("a sub-device has no default context"),
     })
 }

@@ -1,6 +1,6 @@
 //! Platforms: one for each installed driver.
 
-use dpctl_core::{Platform, Selector};
+use dpctl_core::{Context, Platform, Selector};
 
 use crate::boundary::guard;
 use crate::enums::{DPCTLSyclBackendType, DPCTLSyclDeviceType};
@@ -82,7 +82,7 @@ extern "C" fn DPCTLPlatform_GetVersion(platform: DPCTLSyclPlatformRef) -> OwnedT
 extern "C" fn DPCTLPlatform_GetDefaultContext(
     platform: DPCTLSyclPlatformRef,
 ) -> DPCTLSyclContextRef {
-    guard(|| give(platform.get()?.default_context()?))
+    guard(|| give(Context::default_for(platform.get()?)?))
 }
 
 /// The platform's devices of one type, which is an enumerator and not a mask.

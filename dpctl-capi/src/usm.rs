@@ -221,6 +221,12 @@ extern "C" fn DPCTLUSM_GetPoolCachedBytes(context: DPCTLSyclContextRef) -> usize
     guard(|| Ok(context.get()?.pool_stats()?.cached))
 }
 
+/// How many bytes of freed memory cannot be reused yet, since commands that may use them are in flight.
+#[unsafe(no_mangle)]
+extern "C" fn DPCTLUSM_GetPoolDeferredBytes(context: DPCTLSyclContextRef) -> usize {
+    guard(|| Ok(context.get()?.pool_stats()?.deferred))
+}
+
 /// Gives the freed memory that no command uses back to the driver.
 #[unsafe(no_mangle)]
 extern "C" fn DPCTLUSM_TrimPool(context: DPCTLSyclContextRef) -> bool {

@@ -1,6 +1,7 @@
-//! The arguments of a launch.
+//! The arguments of a launch, and the kinds of memory that they point to.
 
 use std::ffi::c_void;
+use std::fmt;
 
 use opencl_sys::cl_mem;
 
@@ -80,4 +81,26 @@ pub enum Arg<'a> {
     Raw(&'a [u8]),
     /// An OpenCL buffer of the queue's context, made by other code.
     Buffer(cl_mem),
+}
+
+/// Who may touch an allocation.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum UsmKind {
+    /// Only the device.
+    Device,
+    /// Host and device; the memory moves to whichever uses it.
+    Shared,
+    /// Host and device; the memory stays on the host where the driver allows.
+    Host,
+}
+
+/// Prints `device`, `shared` or `host`.
+impl fmt::Display for UsmKind {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Device => "device",
+            Self::Shared => "shared",
+            Self::Host => "host",
+        })
+    }
 }

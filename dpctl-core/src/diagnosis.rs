@@ -4,12 +4,10 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::{env, fmt, fs};
 
-use crate::platform::MIN_OPENCL_VERSION;
-use crate::selector::VISIBILITY_VARIABLE;
-use crate::{Device, DeviceType, cl, inventory};
-
-const VENDORS_FOLDER: &str = "/etc/OpenCL/vendors";
-const NVIDIA_LIBRARY: &str = "libnvidia-opencl.so.1";
+use crate::cl;
+use crate::device::visibility::VARIABLE as VISIBILITY_VARIABLE;
+use crate::device::{Device, DeviceType, MIN_OPENCL_VERSION, inventory};
+use crate::os::{self, NVIDIA_LIBRARY, VENDORS_FOLDER};
 
 /// A report on this machine's OpenCL set-up. It prints as a few lines for people.
 #[derive(Clone, Debug)]
@@ -53,7 +51,7 @@ impl Diagnosis {
             Ok(name) => report.loader = Some(name.to_owned()),
             Err(error) => report.problems.push(error.to_string()),
         }
-        if cl::is_forked() {
+        if os::is_forked() {
             return report;
         }
         report.examine_platforms();
@@ -96,7 +94,7 @@ impl Diagnosis {
     }
 
     fn examine_drivers(&mut self) {
-        let variable = |name| env::var_os(name).filter(|value| !value.is_empty());
+        let variable = crate::env::text;
         for library in variable("OCL_ICD_FILENAMES")
             .iter()
             .flat_map(env::split_paths)
@@ -191,7 +189,7 @@ impl Diagnosis {
             .drivers
             .iter()
             .any(|driver| driver.library.contains("nvidia"));
-        if !registered && Path::new("/dev/nvidiactl").exists() {
+        if !registered && os::has_nvidia_gpu() {
             advise(&format!(
                 "an NVIDIA GPU is present, but its OpenCL driver is not registered: set OCL_ICD_FILENAMES={NVIDIA_LIBRARY}"
             ));

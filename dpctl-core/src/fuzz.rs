@@ -1,18 +1,18 @@
 //! The private parsers, for fuzz targets. Each says whether it accepts its input, and never panics.
 
-use crate::cache::{self, Entry};
+use crate::cache::{self, CachedProgram};
 use crate::spirv::Module;
 
 /// Parses a filter string.
 pub fn filter_string(bytes: &[u8]) -> bool {
     String::from_utf8_lossy(bytes)
-        .parse::<crate::Selector>()
+        .parse::<crate::selector::Selector>()
         .is_ok()
 }
 
 /// Parses a value of `ONEAPI_DEVICE_SELECTOR`.
 pub fn device_selector(bytes: &[u8]) -> bool {
-    crate::selector::Visibility::parse(&String::from_utf8_lossy(bytes)).is_ok()
+    crate::device::visibility::Visibility::parse(&String::from_utf8_lossy(bytes)).is_ok()
 }
 
 /// Reads a SPIR-V module.
@@ -22,12 +22,13 @@ pub fn spirv(bytes: &[u8]) -> bool {
 
 /// Reads a cache file, and also a bare body, since no fuzzer gets past the file's checksum.
 pub fn cache_file(bytes: &[u8]) -> bool {
-    Entry::decode(bytes, &blake3::hash(b"")).is_some() | Entry::decode_body(bytes).is_some()
+    CachedProgram::decode(bytes, &blake3::hash(b"")).is_some()
+        | CachedProgram::decode_body(bytes).is_some()
 }
 
 /// Decodes OpenCL C, and scans it for what would keep it out of the cache.
 pub fn source(bytes: &[u8]) -> bool {
-    crate::bundle::normalize(bytes).is_ok_and(|text| cache::is_pure(text.as_bytes(), ""))
+    crate::program::normalize(bytes).is_ok_and(|text| cache::is_pure(text.as_bytes(), ""))
 }
 
 /// Makes a property test try the same cases on every run.

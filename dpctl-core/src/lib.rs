@@ -19,51 +19,58 @@
 //! Commands take raw pointers, so ordering the commands that touch the same bytes, and keeping
 //! ordinary host memory alive for them, is the caller's job. So is what a kernel does.
 
+// The modules form layers, and each uses only those before it in `docs/architecture.md`.
 mod arg;
-mod bundle;
+mod backend;
 mod cache;
 mod cl;
 mod context;
 mod device;
 mod diagnosis;
+mod driver;
 mod env;
 mod error;
 mod event;
 #[doc(hidden)]
 pub mod fuzz;
-mod host;
-mod inventory;
+#[cfg(test)]
+mod interleavings;
 mod kernel;
 pub mod manager;
 mod memory;
-mod platform;
+mod os;
+mod program;
 mod queue;
-mod quirks;
 mod range;
+mod registry;
+mod schedule;
 mod selector;
+mod signature;
 mod spirv;
+mod sync;
+mod threads;
 mod timer;
-mod wrapped;
 
 pub use self::spirv::is_spirv;
-pub use arg::{Arg, ScalarType};
-pub use bundle::{KernelBundle, Specialization};
-pub use cl::check_not_forked;
-pub use context::Context;
+pub use arg::{Arg, ScalarType, UsmKind};
+pub use context::{Allocation, AllocationRequest, Context, PointerInfo};
 pub use device::{
     AffinityDomain, Aspect, AtomicCapabilities, Device, DeviceInfo, DeviceType, FpConfig,
     GlobalMemCacheType, LocalMemType, MemoryOrders, MemoryScopes, MemoryTier, PartitionScheme,
-    VectorWidths,
+    Platform, PlatformVendor, VectorWidths,
 };
 pub use diagnosis::{Diagnosis, DriverEntry};
 pub use error::{Error, ErrorKind, Result};
 pub use event::{Event, EventStatus, Profile};
-pub use kernel::{Kernel, KernelInfo, Parameter, ParameterKind};
-pub use memory::{Allocation, AllocationRequest, HostAccess, PointerInfo, PoolStats, UsmKind};
+pub use kernel::{Kernel, KernelBundle, KernelInfo};
+pub use memory::{HostAccess, PoolStats};
 /// OpenCL's types and constants, for the calls that take or return native handles.
 pub use opencl_sys as sys;
-pub use platform::{Platform, PlatformVendor};
-pub use queue::{ErrorHandler, Queue, QueueOptions, TaskError};
+pub use os::check_not_forked;
+pub use program::Specialization;
+pub use queue::{Queue, QueueOptions, TaskError};
 pub use range::{AxisOrder, Extents, NdRange};
+pub use schedule::ErrorHandler;
 pub use selector::Selector;
+pub use signature::{Parameter, ParameterKind};
 pub use timer::{Elapsed, Timer};

@@ -6,22 +6,48 @@
 //! starts as that of the default device's pair.
 
 use std::cell::RefCell;
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use opencl_sys::{cl_command_queue, cl_context, cl_device_id};
-use parking_lot::Mutex;
 
-use crate::error::{Result, bail, error};
-use crate::{Context, Device, Queue, QueueOptions, Selector, cl};
+use crate::context::Context;
+use crate::device::Device;
+use crate::error::{Error, Result, bail, error};
+use crate::os;
+use crate::queue::{Queue, QueueOptions};
+use crate::selector::Selector;
+use crate::sync::Mutex;
 
 /// Each thread that has a pair active holds a reference to it.
 struct Pair {
     queue: Queue,
 }
 
-impl Pair {
-    fn is(&self, device: &Device, context: &Context) -> bool {
-        self.queue.device() == device && self.queue.context() == context
+/// The addresses of a pair's native device and native context.
+type Handles = (usize, usize);
+
+fn handles(device: &Device, context: &Context) -> Handles {
+    (device.handle().raw().addr(), context.backend().id())
+}
+
+struct Pairs {
+    /// Each pair, with the value that `added` had when it was listed.
+    by_handles: BTreeMap<Handles, (Arc<Pair>, u64)>,
+    /// Each pair's context, by its device and that value.
+    by_age: BTreeMap<(usize, u64), usize>,
+    added: u64,
+}
+
+impl Pairs {
+    fn get(&self, handles: Handles) -> Option<Arc<Pair>> {
+        self.by_handles.get(&handles).map(|(pair, _)| pair.clone())
+    }
+
+    fn oldest_with(&self, device: cl_device_id) -> Option<Arc<Pair>> {
+        let device = device.addr();
+        let (_, &context) = self.by_age.range((device, 0)..(device, u64::MAX)).next()?;
+        self.get((device, context))
     }
 }
 
@@ -32,7 +58,11 @@ struct ThreadState {
 }
 
 /// A default pair is added when it is first needed.
-static PAIRS: Mutex<Vec<Arc<Pair>>> = Mutex::new(Vec::new());
+static PAIRS: Mutex<Pairs> = Mutex::new(Pairs {
+    by_handles: BTreeMap::new(),
+    by_age: BTreeMap::new(),
+    added: 0,
+});
 static GLOBAL: Mutex<Option<Queue>> = Mutex::new(None);
 
 thread_local! {
@@ -41,7 +71,7 @@ thread_local! {
 
 /// `change` must return whatever it displaces, so that no destructor runs under the borrow.
 fn with_thread<T>(change: impl FnOnce(&mut ThreadState) -> T) -> Result<T> {
-    cl::check_not_forked()?;
+    os::check_not_forked()?;
     THREAD
         .try_with(|state| change(&mut state.borrow_mut()))
         .map_err(|_| {
@@ -65,30 +95,25 @@ fn in_order_queue(device: &Device, context: &Context) -> Result<Queue> {
 
 /// Lists `queue`'s pair unless it is listed, and returns the one that is.
 fn register(queue: Queue) -> Arc<Pair> {
-    let mut pairs = PAIRS.lock();
-    if let Some(pair) = pairs
-        .iter()
-        .find(|pair| pair.is(queue.device(), queue.context()))
-    {
-        return Arc::clone(pair);
+    let (mut pairs, key) = (PAIRS.lock(), handles(queue.device(), queue.context()));
+    if let Some(pair) = pairs.get(key) {
+        return pair;
     }
-    let pair = Arc::new(Pair { queue });
-    pairs.push(Arc::clone(&pair));
+    let (pair, age) = (Arc::new(Pair { queue }), pairs.added);
+    pairs.added += 1;
+    pairs.by_handles.insert(key, (Arc::clone(&pair), age));
+    pairs.by_age.insert((key.0, age), key.1);
     pair
 }
 
 fn is_default_pair(device: &Device, context: &Context) -> bool {
-    device.platform().default_context_slot().get() == Some(context)
+    Context::existing_default(device.platform()).as_ref() == Some(context)
         && context.devices().contains(device)
 }
 
 fn find(device: &Device, context: &Context) -> Result<Option<Arc<Pair>>> {
-    cl::check_not_forked()?;
-    let listed = PAIRS
-        .lock()
-        .iter()
-        .find(|pair| pair.is(device, context))
-        .cloned();
+    os::check_not_forked()?;
+    let listed = PAIRS.lock().get(handles(device, context));
     if listed.is_none() && is_default_pair(device, context) {
         return Ok(Some(register(in_order_queue(device, context)?)));
     }
@@ -97,15 +122,11 @@ fn find(device: &Device, context: &Context) -> Result<Option<Arc<Pair>>> {
 
 /// The first pair with `device`: its default one, if it has that.
 fn first_pair(device: &Device) -> Result<Arc<Pair>> {
-    cl::check_not_forked()?;
+    os::check_not_forked()?;
     let pair = if device.platform().devices().contains(device) {
-        find(device, &device.platform().default_context()?)?
+        find(device, &Context::default_for(device.platform())?)?
     } else {
-        PAIRS
-            .lock()
-            .iter()
-            .find(|pair| pair.queue.device() == device)
-            .cloned()
+        PAIRS.lock().oldest_with(device.handle().raw())
     };
     pair.ok_or_else(|| {
         error!(
@@ -115,7 +136,7 @@ fn first_pair(device: &Device) -> Result<Arc<Pair>> {
     })
 }
 
-fn unknown_pair(device: &Device) -> crate::Error {
+fn unknown_pair(device: &Device) -> Error {
     error!(
         InvalidArgument,
         "this pair of a context and {device} has not been added"
@@ -180,14 +201,7 @@ pub fn listed_device(native: cl_device_id) -> Result<Device> {
     let is_it = |device: &&Device| device.handle().raw() == native;
     let default = Device::all()?.iter().find(is_it).cloned();
     default
-        .or_else(|| {
-            PAIRS
-                .lock()
-                .iter()
-                .map(|pair| pair.queue.device())
-                .find(is_it)
-                .cloned()
-        })
+        .or_else(|| Some(PAIRS.lock().oldest_with(native)?.queue.device().clone()))
         .ok_or_else(|| {
             error!(
                 InvalidArgument,
@@ -199,11 +213,15 @@ pub fn listed_device(native: cl_device_id) -> Result<Device> {
 /// The listed pair with these native handles. They are only compared, so they may be stale.
 pub fn listed_pair(device: cl_device_id, context: cl_context) -> Result<(Device, Context)> {
     let device = listed_device(device)?;
-    let pairs = PAIRS.lock();
-    let added = pairs.iter().map(|pair| pair.queue.context());
-    let mut known = added.chain(device.platform().default_context_slot().get());
-    match known.find(|known| known.handle().raw() == context) {
-        Some(context) => Ok((device.clone(), context.clone())),
+    let added = PAIRS
+        .lock()
+        .get((device.handle().raw().addr(), context.addr()));
+    let default = || Context::existing_default(device.platform());
+    let known = added
+        .map(|pair| pair.queue.context().clone())
+        .or_else(default);
+    match known.filter(|known| known.backend().id() == context.addr()) {
+        Some(context) => Ok((device, context)),
         None => Err(unknown_pair(&device)),
     }
 }
@@ -222,25 +240,25 @@ pub fn set_device(device: &Device) -> Result<()> {
 
 /// Takes a pair off the list, unless it is a default pair or active on any thread.
 pub fn delete_device_context(device: &Device, context: &Context) -> Result<()> {
-    cl::check_not_forked()?;
+    os::check_not_forked()?;
     if is_default_pair(device, context) {
         bail!(
             InvalidArgument,
             "the default pair of {device} cannot be deleted"
         );
     }
-    let mut pairs = PAIRS.lock();
-    let index = pairs
-        .iter()
-        .position(|pair| pair.is(device, context))
-        .ok_or_else(|| unknown_pair(device))?;
-    if Arc::strong_count(&pairs[index]) > 1 {
+    let (mut pairs, key) = (PAIRS.lock(), handles(device, context));
+    let Some(&(ref pair, age)) = pairs.by_handles.get(&key) else {
+        return Err(unknown_pair(device));
+    };
+    if Arc::strong_count(pair) > 1 {
         bail!(
             InvalidArgument,
             "this pair of a context and {device} is active on some thread; activate another there first"
         );
     }
-    let removed = pairs.remove(index);
+    pairs.by_age.remove(&(key.0, age));
+    let removed = pairs.by_handles.remove(&key);
     drop(pairs);
     drop(removed);
     Ok(())
@@ -260,7 +278,7 @@ pub fn current_queue() -> Result<Queue> {
 
 /// The queue of threads that have chosen none.
 pub fn global_queue() -> Result<Queue> {
-    cl::check_not_forked()?;
+    os::check_not_forked()?;
     let chosen = GLOBAL.lock().clone();
     chosen.map_or_else(
         || Ok(first_pair(&Selector::default().select()?)?.queue.clone()),
@@ -270,7 +288,7 @@ pub fn global_queue() -> Result<Queue> {
 
 /// Replaces the queue of threads that have chosen none.
 pub fn set_global_queue(queue: &Queue) -> Result<()> {
-    cl::check_not_forked()?;
+    os::check_not_forked()?;
     let _previous = GLOBAL.lock().replace(queue.clone());
     Ok(())
 }

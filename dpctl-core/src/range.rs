@@ -43,6 +43,15 @@ impl Extents {
         Self { xyz, dims, ..*self }
     }
 
+    /// The product of the extents, unless it overflows.
+    #[inline]
+    pub(crate) fn volume(&self) -> Option<usize> {
+        match self.as_opencl() {
+            empty if empty.contains(&0) => Some(0),
+            extents => extents.iter().copied().try_fold(1, usize::checked_mul),
+        }
+    }
+
     /// The extents in OpenCL's order.
     #[inline]
     pub fn as_opencl(&self) -> &[usize] {

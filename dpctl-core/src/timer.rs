@@ -3,7 +3,8 @@
 use std::time::{Duration, Instant};
 
 use crate::error::{Result, bail};
-use crate::{Event, Queue};
+use crate::event::Event;
+use crate::queue::Queue;
 
 /// Measures the work that a queue is given between [`Timer::start`] and [`Timer::stop`].
 #[derive(Debug)]

@@ -53,7 +53,7 @@ impl Platform {
     /// The process's one context with all of the platform's devices. Queues use it unless they
     /// are given another, so they can share buffers and kernels.
     pub fn default_context(&self) -> Result<Context> {
-        self.0.default_context().map(Context)
+        dpctl_core::Context::default_for(&self.0).map(Context)
     }
 }
 

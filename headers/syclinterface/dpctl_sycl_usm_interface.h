@@ -161,6 +161,14 @@ DPCTL_API size_t DPCTLUSM_GetPoolLimit(__dpctl_keep DPCTLSyclContextRef context)
 DPCTL_API size_t DPCTLUSM_GetPoolCachedBytes(__dpctl_keep DPCTLSyclContextRef context);
 
 /**
+ * How many bytes of freed memory cannot be reused yet, since commands that may use them are in
+ * flight.
+ *
+ * Returns 0 on failure.
+ */
+DPCTL_API size_t DPCTLUSM_GetPoolDeferredBytes(__dpctl_keep DPCTLSyclContextRef context);
+
+/**
  * Gives the freed memory that no command uses back to the driver.
  *
  * Returns false on failure.

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from support import UsmArray
+from support import Gate, UsmArray
 
 import dpctl
 from dpctl.memory import MemoryUSMDevice, MemoryUSMHost, MemoryUSMShared, as_usm_memory
@@ -79,6 +79,18 @@ def test_the_pool_can_be_trimmed_and_turned_off(queue):
     context.pool_limit = 0
     MemoryUSMDevice(1 << 22, queue=own)
     assert (context.pool_limit, context.pool_cached_bytes) == (0, 0)
+
+
+def test_memory_freed_behind_a_command_counts_as_deferred(queue):
+    own = dpctl.SyclQueue(dpctl.SyclContext([queue.sycl_device]), queue.sycl_device)
+    context = own.sycl_context
+    gate = Gate(context)
+    own.submit_barrier([gate.event])
+    MemoryUSMDevice(1 << 22, queue=own)
+    deferred = context.pool_deferred_bytes
+    gate.open()
+    own.wait()
+    assert (deferred, context.pool_deferred_bytes) == (1 << 22, 0)
 
 
 def test_copy_makes_new_memory_even_of_the_same_kind(queue):

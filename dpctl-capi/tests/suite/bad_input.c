@@ -308,6 +308,7 @@ TEST(null_pointers_and_unlisted_enums_give_the_failure_value) {
     SWEEP(false, DPCTLUSM_SetPoolLimit(P(context), 1));
     SWEEP(0, DPCTLUSM_GetPoolLimit(P(context)));
     SWEEP(0, DPCTLUSM_GetPoolCachedBytes(P(context)));
+    SWEEP(0, DPCTLUSM_GetPoolDeferredBytes(P(context)));
     SWEEP(false, DPCTLUSM_TrimPool(P(context)));
 
     /* What arrays and structs hold. */

@@ -26,6 +26,25 @@ TEST(exit_with_a_host_task_that_never_ends) {
     OWN(DPCTLQueue_SubmitBarrier(queue));
 }
 
+enum { READ_BYTES = 64 << 20 };
+static sem_t is_reading;
+
+static int read_for_ever(void *memory) {
+    sem_post(&is_reading);
+    for (size_t at = 0;; at = (at + 4096) % READ_BYTES) (void)((volatile char *)memory)[at];
+    return 0;
+}
+
+/* Intel's driver unmaps its memory as the process exits. */
+TEST(exit_while_a_host_task_reads_shared_memory) {
+    DPCTLSyclQueueRef queue = new_queue(DPCTL_IN_ORDER);
+    void *memory = DPCTLmalloc_shared(READ_BYTES, queue);
+    CHECK(memory && sem_init(&is_reading, 0, 0) == 0);
+    OWN(DPCTLQueue_SubmitHostTask(queue, read_for_ever, memory, NULL, 0));
+    CHECK(sem_wait(&is_reading) == 0);
+    exit(EXIT_SUCCESS);
+}
+
 static DPCTLSyclQueueRef late_queue;
 static DPCTLSyclKernelRef late_kernel;
 

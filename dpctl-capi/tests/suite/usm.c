@@ -65,6 +65,17 @@ TEST(the_pool_is_capped_and_trimmed) {
     CHECK(DPCTLUSM_GetPoolCachedBytes(context) == 0);
 }
 
+TEST(memory_freed_behind_a_command_counts_as_deferred) {
+    DPCTLSyclQueueRef queue = separate_queue(DPCTL_IN_ORDER);
+    DPCTLSyclContextRef context = OWN(DPCTLQueue_GetContext(queue));
+    Gate *gate = close_gate(queue);
+    DPCTLfree_with_queue(DPCTLmalloc_device(8 << 20, queue), queue);
+    CHECK(DPCTLUSM_GetPoolDeferredBytes(context) == 8 << 20);
+    open_gate(gate);
+    DPCTLQueue_Wait(queue);
+    CHECK(DPCTLUSM_GetPoolDeferredBytes(context) == 0);
+}
+
 TEST(copies_go_through_every_kind_of_memory) {
     enum { COUNT = 5000, BYTES = COUNT * sizeof(int) };
     DPCTLSyclQueueRef queue = new_queue(0);

@@ -1,12 +1,12 @@
 //! The cache's folder. Trouble here is logged, and costs only a rebuild.
 
-use std::fs::{self, DirBuilder, File, OpenOptions};
+use std::fs::{self, File};
 use std::io::{self, Read, Write};
-use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt};
 use std::path::PathBuf;
 use std::time::SystemTime;
 
-use super::{Entry, Key};
+use super::{CachedProgram, Key};
+use crate::os;
 
 const SUFFIX: &str = ".program";
 /// What an empty file counts for against the cap.
@@ -21,8 +21,8 @@ pub(crate) struct Disk {
 
 /// What the folder holds for a key.
 #[derive(Debug, PartialEq, Eq)]
-pub(crate) enum Lookup {
-    Hit(Entry),
+pub(crate) enum Stored {
+    Hit(CachedProgram),
     /// The program was built before, but no usable binary is stored.
     Seen,
     Miss,
@@ -34,20 +34,21 @@ impl Disk {
         self.max_bytes.min(1 << 30) as usize
     }
 
-    pub(crate) fn load(&self, key: &Key) -> Lookup {
+    pub(crate) fn load(&self, key: &Key) -> Stored {
         match self.read(key) {
-            Ok(file) => Entry::decode(&file, key).map_or(Lookup::Seen, Lookup::Hit),
+            Ok(file) => CachedProgram::decode(&file, key).map_or(Stored::Seen, Stored::Hit),
             Err(error) => {
                 log::debug!("no cached program at {}: {error}", self.path(key).display());
-                Lookup::Miss
+                Stored::Miss
             }
         }
     }
 
     /// Stores `entry`, or without one only the fact that the program was built.
-    pub(crate) fn store(&self, key: &Key, entry: Option<&Entry>) {
-        let file = entry.map(|entry| entry.encode(key)).unwrap_or_default();
-        if let Err(error) = self.write(key, &file).and_then(|()| self.evict()) {
+    pub(crate) fn store(&self, key: &Key, entry: Option<&CachedProgram>) {
+        let file = entry.map_or(Ok(Vec::new()), |entry| entry.encode(key));
+        let written = file.and_then(|file| self.write(key, &file));
+        if let Err(error) = written.and_then(|()| self.evict()) {
             log::info!(
                 "cannot cache programs in {}: {error}",
                 self.folder.display()
@@ -60,19 +61,9 @@ impl Disk {
     }
 
     fn read(&self, key: &Key) -> io::Result<Vec<u8>> {
-        let mut options = OpenOptions::new();
-        // Opening a named pipe would otherwise wait for a writer.
-        options.read(true).custom_flags(libc::O_NONBLOCK);
-        let mut file = options.open(self.path(key))?;
-        let metadata = file.metadata()?;
-        // SAFETY: `geteuid` takes nothing and cannot fail.
-        let user = unsafe { libc::geteuid() };
         // A binary is code that we run, so nobody else may have had a hand in it.
-        if !metadata.is_file() || metadata.uid() != user || metadata.mode() & 0o022 != 0 {
-            return Err(io::Error::other(
-                "it is not a file that only this user can write",
-            ));
-        }
+        let mut file = os::open_private_file(&self.path(key))?;
+        let metadata = file.metadata()?;
         if metadata.len() > self.max_bytes {
             return Err(io::ErrorKind::FileTooLarge.into());
         }
@@ -86,10 +77,10 @@ impl Disk {
     /// Readers see the old file or the new one. A power cut can still leave a torn file, which
     /// its checksum gives away, so there is no need to wait for the disk.
     fn write(&self, key: &Key, bytes: &[u8]) -> io::Result<()> {
-        if bytes.len() as u64 > self.max_bytes.min(file_size_limit()) {
+        if bytes.len() as u64 > self.max_bytes.min(os::file_size_limit()) {
             return Err(io::ErrorKind::FileTooLarge.into());
         }
-        (DirBuilder::new().recursive(true).mode(0o700)).create(&self.folder)?;
+        os::create_private_folder(&self.folder)?;
         let mut file = tempfile::Builder::new()
             .prefix(&format!("{key}{SUFFIX}."))
             .tempfile_in(&self.folder)?;
@@ -122,26 +113,14 @@ impl Disk {
     }
 }
 
-/// Writing more than this to a file would end the process with `SIGXFSZ`.
-fn file_size_limit() -> u64 {
-    let mut limit = libc::rlimit {
-        rlim_cur: 0,
-        rlim_max: 0,
-    };
-    // SAFETY: the pointer is to an `rlimit`. After a failure that stays 0, and nothing is stored.
-    unsafe { libc::getrlimit(libc::RLIMIT_FSIZE, &mut limit) };
-    limit.rlim_cur as _
-}
-
 #[cfg(test)]
 mod tests {
-    use std::os::unix::fs::PermissionsExt;
     use std::time::Duration;
 
     use super::*;
 
-    fn entry(bytes: usize) -> Entry {
-        Entry {
+    fn entry(bytes: usize) -> CachedProgram {
+        CachedProgram {
             log: String::new(),
             kernels: Vec::new(),
             binary: vec![7; bytes],
@@ -171,11 +150,11 @@ mod tests {
         let theirs = disk.folder.join("my.program");
         fs::write(&theirs, [0; 30_000]).unwrap();
 
-        assert_eq!(disk.load(&used), Lookup::Hit(entry(10_000)));
+        assert_eq!(disk.load(&used), Stored::Hit(entry(10_000)));
         disk.store(&new, Some(&entry(10_000)));
         disk.store(&huge, Some(&entry(30_000)));
 
-        let present = [used, unused, new, huge].map(|key| disk.load(&key) != Lookup::Miss);
+        let present = [used, unused, new, huge].map(|key| disk.load(&key) != Stored::Miss);
         assert_eq!(present, [true, false, true, false]);
         assert!(theirs.exists());
     }
@@ -185,8 +164,14 @@ mod tests {
         let folder = tempfile::tempdir().unwrap();
         let (disk, key) = (disk(&folder), blake3::hash(b""));
         disk.store(&key, Some(&entry(1)));
-        assert_eq!(disk.load(&key), Lookup::Hit(entry(1)));
-        fs::set_permissions(disk.path(&key), fs::Permissions::from_mode(0o666)).unwrap();
-        assert_eq!(disk.load(&key), Lookup::Miss);
+        assert_eq!(disk.load(&key), Stored::Hit(entry(1)));
+        let mut permissions = fs::metadata(disk.path(&key)).unwrap().permissions();
+        #[expect(
+            clippy::permissions_set_readonly_false,
+            reason = "everyone may then write"
+        )]
+        permissions.set_readonly(false);
+        fs::set_permissions(disk.path(&key), permissions).unwrap();
+        assert_eq!(disk.load(&key), Stored::Miss);
     }
 }

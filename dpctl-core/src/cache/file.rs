@@ -1,38 +1,40 @@
 //! The format of a cache file.
 //!
-//! A file is [`MAGIC`], the entry's key, a body, and the BLAKE3 hash of all that. The body is the
-//! log, the kernels and the driver's binary. Numbers are 64 bits, little-endian; strings and lists
-//! start with their length.
+//! A file is [`MAGIC`], the program's key, a [`Body`] in Borsh, and the BLAKE3 hash of all that.
+
+use std::io;
 
 use super::Key;
 use crate::arg::ScalarType;
-use crate::kernel::{Parameter, ParameterKind, Signature};
+use crate::signature::{Parameter, ParameterKind, Signature};
 
 /// Its last byte is the version of the format.
-const MAGIC: &[u8; 8] = b"dpctlrs\x01";
+pub(super) const MAGIC: &[u8; 8] = b"dpctlrs\x02";
+
+/// The log, each kernel's name and parameters, and the driver's binary. These are tuples so that no
+/// public type has to implement another crate's traits.
+type Body = (String, Vec<(String, Vec<StoredParameter>)>, Vec<u8>);
+/// The kind as a tag and a detail, the name, and the type's name.
+type StoredParameter = ((u8, usize), String, String);
 
 /// A built program, with the facts that drivers forget when they load a binary.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub(crate) struct Entry {
+pub(crate) struct CachedProgram {
     pub(crate) log: String,
     pub(crate) kernels: Vec<Signature>,
     pub(crate) binary: Vec<u8>,
 }
 
-impl Entry {
-    pub(super) fn encode(&self, key: &Key) -> Vec<u8> {
-        let mut file = Writer([MAGIC, &key.as_bytes()[..]].concat());
-        file.bytes(self.log.as_bytes());
-        file.number(self.kernels.len());
-        for kernel in &self.kernels {
-            file.bytes(kernel.name.as_bytes());
-            file.number(kernel.parameters.len());
-            kernel.parameters.iter().for_each(|p| file.parameter(p));
-        }
-        file.bytes(&self.binary);
-        let checksum = blake3::hash(&file.0);
-        file.0.extend(checksum.as_bytes());
-        file.0
+impl CachedProgram {
+    pub(super) fn encode(&self, key: &Key) -> io::Result<Vec<u8>> {
+        let kernels: Vec<(_, Vec<_>)> = (self.kernels.iter())
+            .map(|kernel| (&kernel.name, kernel.parameters.iter().map(store).collect()))
+            .collect();
+        let mut file = [MAGIC, &key.as_bytes()[..]].concat();
+        borsh::to_writer(&mut file, &(&self.log, kernels, &self.binary))?;
+        let checksum = blake3::hash(&file);
+        file.extend(checksum.as_bytes());
+        Ok(file)
     }
 
     /// `None` unless `file` is exactly what [`Self::encode`] wrote for `key`.
@@ -43,89 +45,47 @@ impl Entry {
     }
 
     pub(crate) fn decode_body(body: &[u8]) -> Option<Self> {
-        let mut body = Reader(body);
-        let entry = Self {
-            log: body.string()?,
-            kernels: body.list(|body| {
-                Some(Signature {
-                    name: body.string()?,
-                    parameters: body.list(Reader::parameter)?,
-                })
-            })?,
-            binary: body.bytes()?.to_vec(),
-        };
-        body.0.is_empty().then_some(entry)
+        let (log, kernels, binary): Body = borsh::from_slice(body).ok()?;
+        let kernels = kernels.into_iter().map(|(name, parameters)| {
+            let parameters = parameters.into_iter().map(load).collect::<Option<_>>()?;
+            Some(Signature { name, parameters })
+        });
+        Some(Self {
+            log,
+            kernels: kernels.collect::<Option<_>>()?,
+            binary,
+        })
     }
 }
 
-struct Writer(Vec<u8>);
-
-impl Writer {
-    fn number(&mut self, number: usize) {
-        self.0.extend((number as u64).to_le_bytes());
-    }
-
-    fn bytes(&mut self, bytes: &[u8]) {
-        self.number(bytes.len());
-        self.0.extend(bytes);
-    }
-
-    fn parameter(&mut self, parameter: &Parameter) {
-        let (tag, detail) = match parameter.kind() {
-            ParameterKind::Unknown => (0, 0),
-            ParameterKind::Pointer => (1, 0),
-            ParameterKind::Local => (2, 0),
-            ParameterKind::Image => (3, 0),
-            ParameterKind::Handle => (4, 0),
-            ParameterKind::Scalar(scalar) => (5, scalar as usize),
-            ParameterKind::Value { size: None } => (6, 0),
-            ParameterKind::Value { size: Some(size) } => (7, size),
-        };
-        self.number(tag);
-        self.number(detail);
-        self.bytes(parameter.name().unwrap_or_default().as_bytes());
-        self.bytes(parameter.type_name().unwrap_or_default().as_bytes());
-    }
+fn store(parameter: &Parameter) -> StoredParameter {
+    let kind = match parameter.kind() {
+        ParameterKind::Unknown => (0, 0),
+        ParameterKind::Pointer => (1, 0),
+        ParameterKind::Local => (2, 0),
+        ParameterKind::Image => (3, 0),
+        ParameterKind::Handle => (4, 0),
+        ParameterKind::Scalar(scalar) => (5, scalar as usize),
+        ParameterKind::Value { size: None } => (6, 0),
+        ParameterKind::Value { size: Some(size) } => (7, size),
+    };
+    let text = |text: Option<&str>| text.unwrap_or_default().to_owned();
+    (kind, text(parameter.name()), text(parameter.type_name()))
 }
 
-struct Reader<'a>(&'a [u8]);
-
-impl<'a> Reader<'a> {
-    fn number(&mut self) -> Option<usize> {
-        let (number, rest) = self.0.split_first_chunk()?;
-        self.0 = rest;
-        u64::from_le_bytes(*number).try_into().ok()
-    }
-
-    fn bytes(&mut self) -> Option<&'a [u8]> {
-        let length = self.number()?;
-        self.0.split_off(..length)
-    }
-
-    fn string(&mut self) -> Option<String> {
-        str::from_utf8(self.bytes()?).ok().map(str::to_owned)
-    }
-
-    /// Grows with the items that are really there, whatever the stated length.
-    fn list<T>(&mut self, item: impl Fn(&mut Self) -> Option<T>) -> Option<Vec<T>> {
-        (0..self.number()?).map(|_| item(self)).collect()
-    }
-
-    fn parameter(&mut self) -> Option<Parameter> {
-        let kind = match (self.number()?, self.number()?) {
-            (0, 0) => ParameterKind::Unknown,
-            (1, 0) => ParameterKind::Pointer,
-            (2, 0) => ParameterKind::Local,
-            (3, 0) => ParameterKind::Image,
-            (4, 0) => ParameterKind::Handle,
-            (5, index) => ParameterKind::Scalar(*ScalarType::ALL.get(index)?),
-            (6, 0) => ParameterKind::Value { size: None },
-            (7, size) => ParameterKind::Value { size: Some(size) },
-            _ => return None,
-        };
-        let (name, type_name) = (self.string()?, self.string()?);
-        Some(Parameter::new(kind, Some(name), Some(type_name)))
-    }
+fn load((kind, name, type_name): StoredParameter) -> Option<Parameter> {
+    let kind = match kind {
+        (0, 0) => ParameterKind::Unknown,
+        (1, 0) => ParameterKind::Pointer,
+        (2, 0) => ParameterKind::Local,
+        (3, 0) => ParameterKind::Image,
+        (4, 0) => ParameterKind::Handle,
+        (5, index) => ParameterKind::Scalar(*ScalarType::ALL.get(index)?),
+        (6, 0) => ParameterKind::Value { size: None },
+        (7, size) => ParameterKind::Value { size: Some(size) },
+        _ => return None,
+    };
+    Some(Parameter::new(kind, Some(name), Some(type_name)))
 }
 
 #[cfg(test)]
@@ -136,7 +96,7 @@ mod tests {
 
     use super::*;
 
-    fn entries() -> impl Strategy<Value = Entry> {
+    fn entries() -> impl Strategy<Value = CachedProgram> {
         use ParameterKind::{Handle, Image, Local, Pointer, Scalar, Unknown, Value};
 
         let kind = prop_oneof![
@@ -149,7 +109,7 @@ mod tests {
         let kernel = (".{0,4}", vec(parameter, 0..4))
             .prop_map(|(name, parameters)| Signature { name, parameters });
         (".{0,9}", vec(kernel, 0..3), vec(any::<u8>(), 0..40)).prop_map(|(log, kernels, binary)| {
-            Entry {
+            CachedProgram {
                 log,
                 kernels,
                 binary,
@@ -165,14 +125,14 @@ mod tests {
             entry in entries(), place: Index, flip in 1..=u8::MAX,
         ) {
             let key = blake3::hash(b"key");
-            let mut file = entry.encode(&key);
-            prop_assert_eq!(Entry::decode(&file, &key), Some(entry));
-            prop_assert_eq!(Entry::decode(&file, &blake3::hash(b"other")), None);
+            let mut file = entry.encode(&key).unwrap();
+            prop_assert_eq!(CachedProgram::decode(&file, &key), Some(entry));
+            prop_assert_eq!(CachedProgram::decode(&file, &blake3::hash(b"other")), None);
             let place = place.index(file.len());
-            prop_assert_eq!(Entry::decode(&file[..place], &key), None);
-            prop_assert_eq!(Entry::decode(&[&file[..], &[0]].concat(), &key), None);
+            prop_assert_eq!(CachedProgram::decode(&file[..place], &key), None);
+            prop_assert_eq!(CachedProgram::decode(&[&file[..], &[0]].concat(), &key), None);
             file[place] ^= flip;
-            prop_assert_eq!(Entry::decode(&file, &key), None);
+            prop_assert_eq!(CachedProgram::decode(&file, &key), None);
         }
 
         #[test]
@@ -180,13 +140,13 @@ mod tests {
             entry in entries(), place: Index, byte: u8,
         ) {
             let key = blake3::hash(b"key");
-            let body_of = |entry: &Entry| {
-                let file = entry.encode(&key);
+            let body_of = |entry: &CachedProgram| {
+                let file = entry.encode(&key).unwrap();
                 file[MAGIC.len() + 32..file.len() - 32].to_vec()
             };
             let mut body = body_of(&entry);
             *place.get_mut(&mut body) = byte;
-            if let Some(read) = Entry::decode_body(&body) {
+            if let Some(read) = CachedProgram::decode_body(&body) {
                 prop_assert_eq!(body_of(&read), body);
             }
         }

@@ -1,11 +1,11 @@
 //! The hashes that name programs.
 
-use std::fs::File;
-use std::io::{BufRead, BufReader};
 use std::sync::LazyLock;
 
+use super::file::MAGIC;
 use super::is_pure;
-use crate::{Device, DeviceType, cl};
+use crate::device::{Device, DeviceType};
+use crate::{cl, os};
 
 pub(crate) type Key = blake3::Hash;
 
@@ -34,6 +34,8 @@ pub(crate) fn disk_key(inputs: &Key, device: &Device, variables: &cl::Variables)
     let mut key = KeyBuilder::default();
     key.field(inputs.as_bytes())
         .field(env!("CARGO_PKG_VERSION"))
+        // Two builds that share a folder must not keep replacing each other's files.
+        .field(MAGIC)
         .field(platform.name())
         .field(platform.version())
         .field(&info.name)
@@ -60,10 +62,4 @@ pub(crate) fn disk_key(inputs: &Key, device: &Device, variables: &cl::Variables)
 }
 
 /// Virtual machines give different processors one name, and may share a home folder.
-static CPU_FEATURES: LazyLock<String> = LazyLock::new(|| {
-    let features = File::open("/proc/cpuinfo").ok().and_then(|file| {
-        let mut lines = BufReader::new(file).lines().map_while(Result::ok);
-        lines.find(|line| line.starts_with("flags") || line.starts_with("Features"))
-    });
-    features.unwrap_or_default()
-});
+static CPU_FEATURES: LazyLock<String> = LazyLock::new(os::cpu_features);

@@ -7,6 +7,7 @@ macro_rules! entry_points {
     ($($name:ident: $type:ty,)+) => {
         /// The entry points of the loader. One that it lacks is `None`.
         #[allow(non_snake_case)]
+        #[cfg_attr(test, derive(Default))]
         pub(crate) struct Api {
             $(pub(super) $name: $type,)+
         }
@@ -109,7 +110,7 @@ macro_rules! call {
     ($first:ident $(.$name:ident)? ($($arg:expr),* $(,)?)) => {
         $crate::cl::api::entry_point!($first $(.$name)?).and_then(|function| {
             let name = [stringify!($first) $(, stringify!($name))?];
-            $crate::cl::Status(function($($arg),*)).check(name[name.len() - 1])
+            $crate::error::Status(function($($arg),*)).check(name[name.len() - 1])
         })
     };
 }
@@ -122,7 +123,7 @@ macro_rules! create {
             let name = [stringify!($first) $(, stringify!($name))?];
             let mut status = 0;
             let created = function($($arg,)* &mut status);
-            $crate::cl::Status(status).check_created(name[name.len() - 1], created)
+            $crate::error::Status(status).check_created(name[name.len() - 1], created)
         })
     };
 }
@@ -130,6 +131,6 @@ macro_rules! create {
 pub(crate) use {call, create, entry_point};
 
 #[inline]
-pub(super) fn present<F>(function: Option<F>, name: &str) -> crate::Result<F> {
+pub(super) fn present<F>(function: Option<F>, name: &str) -> crate::error::Result<F> {
     function.ok_or_else(|| crate::error::error!(Unsupported, "the OpenCL library has no {name}"))
 }

@@ -6,7 +6,7 @@ use std::ptr;
 use opencl_sys::*;
 
 use super::memory::pointer;
-use super::{Context, Event, Mem, Slot, call, create, info};
+use super::{Context, Enqueue, Event, Mem, call, create, info};
 use crate::error::Result;
 
 impl Mem {
@@ -88,11 +88,11 @@ impl Mem {
     }
 }
 
-impl Slot<'_> {
+impl Enqueue<'_> {
     /// Maps the first `bytes` of a buffer for the host, waits, and returns their address.
     pub(crate) fn map_buffer(self, buffer: &Mem, bytes: usize) -> Result<usize> {
         let (flags, mut address) = (CL_MAP_READ | CL_MAP_WRITE, 0);
-        self.enqueue(|q, n, wait, out| {
+        self.call(|q, n, wait, out| {
             // SAFETY: the handle is live, and the driver checks the range.
             let mapped = unsafe {
                 create!(clEnqueueMapBuffer(
@@ -118,7 +118,7 @@ impl Slot<'_> {
     /// `address` came from [`Self::map_buffer`] on `buffer`, and will not be used again.
     pub(crate) unsafe fn unmap_buffer(self, buffer: &Mem, address: usize) -> Result<Event> {
         // SAFETY: the caller's promise.
-        self.enqueue(|q, n, wait, out| unsafe {
+        self.call(|q, n, wait, out| unsafe {
             call!(clEnqueueUnmapMemObject(
                 q,
                 buffer.raw(),

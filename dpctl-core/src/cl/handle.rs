@@ -5,8 +5,9 @@ use std::ptr::NonNull;
 
 use opencl_sys::cl_platform_id;
 
-use super::{call, is_forked};
+use super::call;
 use crate::error::{Result, error};
+use crate::os::is_forked;
 
 /// A platform. Platforms have no reference count and live as long as the process.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

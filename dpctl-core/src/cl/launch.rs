@@ -8,7 +8,7 @@ use std::ptr;
 
 use opencl_sys::*;
 
-use super::{Event, Kernel, Queue, Slot, call, pointer};
+use super::{Enqueue, Event, Kernel, Queue, call, pointer};
 use crate::error::Result;
 
 impl Kernel {
@@ -102,9 +102,9 @@ impl Launch<'_> {
     /// Needs exclusive use, `local` must be as long as `global`, and the kernel must be sound
     /// to run with the arguments that are set.
     #[inline]
-    pub(crate) unsafe fn enqueue(self, slot: Slot) -> Result<Event> {
-        // SAFETY: the caller's promise, and `enqueue` passes valid parameters.
-        slot.enqueue(|q, n, wait, out| unsafe { self.call(q, n, wait, out) })
+    pub(crate) unsafe fn enqueue(self, next: Enqueue) -> Result<Event> {
+        // SAFETY: the caller's promise, and `call` passes valid parameters.
+        next.call(|q, n, wait, out| unsafe { self.call(q, n, wait, out) })
     }
 
     /// # Safety

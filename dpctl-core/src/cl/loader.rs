@@ -4,21 +4,21 @@ use std::error::Error as _;
 use std::ffi::{OsStr, OsString};
 use std::mem::ManuallyDrop;
 use std::sync::OnceLock;
-use std::sync::atomic::{AtomicBool, Ordering};
 
 use libloading::Library;
 
 use super::api::Api;
-use crate::error::{Result, bail, error};
+use crate::error::{Result, error};
+use crate::{env, os};
 
 const LIBRARY_VARIABLE: &str = "DPCTL_OPENCL_LIBRARY";
-const LIBRARY_NAMES: [&str; 2] = ["libOpenCL.so.1", "libOpenCL.so"];
-
-static FORKED: AtomicBool = AtomicBool::new(false);
 
 /// The entry points, or why they cannot be called.
 #[inline]
 pub(crate) fn api() -> Result<&'static Api> {
+    #[cfg(test)]
+    return Ok(super::simulated::api());
+    #[cfg(not(test))]
     loaded().map(|loaded| &loaded.api)
 }
 
@@ -28,6 +28,7 @@ pub(crate) fn library_name() -> Result<&'static str> {
 }
 
 struct Loaded {
+    #[cfg_attr(test, expect(dead_code, reason = "unit tests call a simulated driver"))]
     api: Api,
     name: String,
 }
@@ -35,39 +36,15 @@ struct Loaded {
 #[inline]
 fn loaded() -> Result<&'static Loaded> {
     static LOADED: OnceLock<Result<Loaded>> = OnceLock::new();
-    check_not_forked()?;
+    os::check_not_forked()?;
     LOADED.get_or_init(load).as_ref().map_err(Clone::clone)
 }
 
-/// Whether this process is a fork of one that had loaded OpenCL. The drivers' threads, and
-/// ours, do not exist here, and any lock may be held for ever.
-#[inline]
-pub(crate) fn is_forked() -> bool {
-    FORKED.load(Ordering::Relaxed)
-}
-
-/// Fails in a process that was forked after OpenCL was first used.
-#[inline]
-pub fn check_not_forked() -> Result<()> {
-    if is_forked() {
-        bail!(
-            Forked,
-            "OpenCL cannot be used in a process forked after its first use; spawn a new process \
-             instead (fork then exec, or the \"spawn\" start method in Python)"
-        );
-    }
-    Ok(())
-}
-
 fn load() -> Result<Loaded> {
-    extern "C" fn note_fork() {
-        FORKED.store(true, Ordering::Relaxed);
-    }
-
     super::settled_variables();
-    let names = match std::env::var_os(LIBRARY_VARIABLE) {
-        Some(name) if !name.is_empty() => vec![name],
-        _ => LIBRARY_NAMES.map(OsString::from).into(),
+    let names = match env::text(LIBRARY_VARIABLE) {
+        Some(name) => vec![name],
+        None => os::LOADER_NAMES.map(OsString::from).into(),
     };
     let mut failures = Vec::new();
     for name in &names {
@@ -79,8 +56,7 @@ fn load() -> Result<Loaded> {
                     failures.push(format!("{} is not an OpenCL library", name.display()));
                     continue;
                 }
-                // SAFETY: the handler only stores to an atomic, which is async-signal-safe.
-                unsafe { libc::pthread_atfork(None, None, Some(note_fork)) };
+                os::watch_for_fork();
                 let name = name.to_string_lossy().into_owned();
                 return Ok(Loaded { api, name });
             }

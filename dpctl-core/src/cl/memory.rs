@@ -1,15 +1,16 @@
 //! The seam between the memory tiers: the same few operations over Intel's USM extension and
-//! over SVM. Addresses are plain integers, since the host may be unable to dereference them.
+//! over SVM. Everything above it names memory by its [`Location`].
 
 use std::ffi::{CStr, c_void};
 use std::ptr;
+use std::sync::atomic::AtomicU8;
 
 use opencl_sys::*;
 
 use super::api::entry_point;
-use super::{Context, Device, Event, Kernel, Platform, Slot, call, create};
+use super::{Context, Device, Enqueue, Event, Kernel, Platform, call, create};
+use crate::arg::UsmKind;
 use crate::error::{Result, bail};
-use crate::memory::UsmKind;
 
 /// The entry points of `cl_intel_unified_shared_memory`, which differ by platform.
 #[allow(non_snake_case)]
@@ -72,7 +73,43 @@ pub(crate) enum Usm {
     },
 }
 
-/// The host's view of a mapped range of coarse-grained SVM.
+/// Where some bytes are. Addresses are plain integers, since the host may be unable to use them.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Location {
+    /// At `offset` in the driver's allocation that starts at the address `region`.
+    Region { region: usize, offset: usize },
+    /// At this address, in memory that is not the context's own.
+    Elsewhere(usize),
+}
+
+impl Location {
+    #[inline]
+    pub(crate) fn address(self) -> usize {
+        match self {
+            Self::Region { region, offset } => region + offset,
+            Self::Elsewhere(address) => address,
+        }
+    }
+
+    #[inline]
+    pub(crate) fn as_ptr(self) -> *mut c_void {
+        pointer(self.address())
+    }
+
+    /// The location `bytes` further on.
+    #[inline]
+    pub(crate) fn skip(self, bytes: usize) -> Self {
+        match self {
+            Self::Region { region, offset } => Self::Region {
+                region,
+                offset: offset + bytes,
+            },
+            Self::Elsewhere(address) => Self::Elsewhere(address + bytes),
+        }
+    }
+}
+
+/// What the host may do with a mapped range of coarse-grained SVM.
 #[derive(Clone, Copy)]
 pub(crate) enum Mapping {
     /// The device's bytes come to the host, and return with the unmap.
@@ -147,14 +184,14 @@ impl Usm {
     /// Both ranges must be valid and disjoint until the command ends, and `bytes` not zero.
     pub(crate) unsafe fn copy(
         &self,
-        slot: Slot,
-        to: usize,
-        from: usize,
+        next: Enqueue,
+        to: Location,
+        from: Location,
         bytes: usize,
     ) -> Result<Event> {
-        let (to, from) = (pointer(to), pointer(from));
+        let (to, from) = (to.as_ptr(), from.as_ptr());
         // SAFETY: the caller's promise.
-        slot.enqueue(|q, n, wait, out| unsafe {
+        next.call(|q, n, wait, out| unsafe {
             match self {
                 Self::Intel(usm) => {
                     call!(usm.clEnqueueMemcpyINTEL(q, CL_FALSE, to, from, bytes, n, wait, out))
@@ -175,14 +212,14 @@ impl Usm {
     /// The range must be the driver's memory until the command ends, and `bytes` not zero.
     pub(crate) unsafe fn fill(
         &self,
-        slot: Slot,
-        to: usize,
+        next: Enqueue,
+        to: Location,
         pattern: &[u8],
         bytes: usize,
     ) -> Result<Event> {
-        let (to, value, width) = (pointer(to), pattern.as_ptr().cast(), pattern.len());
+        let (to, value, width) = (to.as_ptr(), pattern.as_ptr().cast(), pattern.len());
         // SAFETY: the caller's promise. The driver copies the pattern during the call.
-        slot.enqueue(|q, n, wait, out| unsafe {
+        next.call(|q, n, wait, out| unsafe {
             match self {
                 Self::Intel(usm) => {
                     call!(usm.clEnqueueMemFillINTEL(q, to, value, width, bytes, n, wait, out))
@@ -201,10 +238,15 @@ impl Usm {
     /// # Safety
     ///
     /// The range must be the driver's memory until the command ends.
-    pub(crate) unsafe fn migrate(&self, slot: Slot, address: usize, bytes: usize) -> Result<Event> {
-        let mut start = pointer(address).cast_const();
+    pub(crate) unsafe fn migrate(
+        &self,
+        next: Enqueue,
+        start: Location,
+        bytes: usize,
+    ) -> Result<Event> {
+        let mut start = start.as_ptr().cast_const();
         // SAFETY: the caller's promise.
-        slot.enqueue(|q, n, wait, out| unsafe {
+        next.call(|q, n, wait, out| unsafe {
             match self {
                 Self::Intel(usm) => {
                     call!(usm.clEnqueueMigrateMemINTEL(q, start, bytes, 0, n, wait, out))
@@ -230,8 +272,8 @@ impl Usm {
     /// The range must be the driver's memory until the command ends.
     pub(crate) unsafe fn advise(
         &self,
-        slot: Slot,
-        address: usize,
+        next: Enqueue,
+        start: Location,
         bytes: usize,
         advice: u32,
     ) -> Result<Event> {
@@ -239,8 +281,8 @@ impl Usm {
             bail!(Unsupported, "SVM takes no advice");
         };
         // SAFETY: the caller's promise.
-        slot.enqueue(|q, n, wait, out| unsafe {
-            call!(usm.clEnqueueMemAdviseINTEL(q, pointer(address), bytes, advice, n, wait, out))
+        next.call(|q, n, wait, out| unsafe {
+            call!(usm.clEnqueueMemAdviseINTEL(q, start.as_ptr(), bytes, advice, n, wait, out))
         })
     }
 
@@ -252,39 +294,48 @@ impl Usm {
         &self,
         kernel: &Kernel,
         index: u32,
-        address: usize,
+        memory: Location,
     ) -> Result<()> {
         // SAFETY: the caller's promise. The driver only records the address.
         unsafe {
             match self {
                 Self::Intel(usm) => {
-                    call!(usm.clSetKernelArgMemPointerINTEL(kernel.raw(), index, pointer(address)))
+                    call!(usm.clSetKernelArgMemPointerINTEL(kernel.raw(), index, memory.as_ptr()))
                 }
-                Self::Svm { .. } => kernel.set_svm(index, address),
+                Self::Svm { .. } => kernel.set_svm(index, memory.address()),
             }
         }
     }
-}
 
-impl Slot<'_> {
+    /// Copies a byte that nobody reads: a command that has no effect, and is not a marker.
+    pub(crate) fn empty_copy(&self, next: Enqueue) -> Result<Event> {
+        static SCRATCH: [AtomicU8; 2] = [const { AtomicU8::new(0) }; 2];
+        let [from, to] = SCRATCH.each_ref().map(|byte| byte.as_ptr().cast());
+        // SAFETY: both bytes are static and writable, and only the driver touches them.
+        next.call(|q, n, wait, out| unsafe {
+            call!(clEnqueueSVMMemcpy(q, CL_FALSE, to, from, 1, n, wait, out))
+        })
+    }
+
     /// # Safety
     ///
     /// The range must be coarse-grained SVM until the command ends. The command overwrites the
     /// host's copy of it.
     pub(crate) unsafe fn map(
-        self,
-        address: usize,
+        &self,
+        next: Enqueue,
+        start: Location,
         bytes: usize,
         mapping: Mapping,
     ) -> Result<Event> {
         let flags = mapping as cl_map_flags;
         // SAFETY: the caller's promise.
-        self.enqueue(|q, n, wait, out| unsafe {
+        next.call(|q, n, wait, out| unsafe {
             call!(clEnqueueSVMMap(
                 q,
                 CL_FALSE,
                 flags,
-                pointer(address),
+                start.as_ptr(),
                 bytes,
                 n,
                 wait,
@@ -295,11 +346,11 @@ impl Slot<'_> {
 
     /// # Safety
     ///
-    /// `address` must start a range that is mapped when the command runs, and stay allocated.
-    pub(crate) unsafe fn unmap(self, address: usize) -> Result<Event> {
+    /// `start` must begin a range that is mapped when the command runs, and stay allocated.
+    pub(crate) unsafe fn unmap(&self, next: Enqueue, start: Location) -> Result<Event> {
         // SAFETY: the caller's promise.
-        self.enqueue(|q, n, wait, out| unsafe {
-            call!(clEnqueueSVMUnmap(q, pointer(address), n, wait, out))
+        next.call(|q, n, wait, out| unsafe {
+            call!(clEnqueueSVMUnmap(q, start.as_ptr(), n, wait, out))
         })
     }
 }

@@ -18,7 +18,8 @@ mod memory;
 mod platform;
 mod program;
 mod queue;
-mod status;
+#[cfg(test)]
+pub(crate) mod simulated;
 mod variables;
 
 use api::{call, create};
@@ -26,9 +27,7 @@ pub(crate) use event::Callback;
 pub(crate) use handle::{Context, Device, Event, Kernel, Mem, Platform, Program, Queue};
 pub(crate) use kernel::ArgInfo;
 pub(crate) use launch::Launch;
-pub use loader::check_not_forked;
-pub(crate) use loader::{api, is_forked, library_name, why_unloadable};
-pub(crate) use memory::{IntelUsm, Mapping, Usm, pointer};
-pub(crate) use queue::{Slot, WaitList};
-pub(crate) use status::Status;
+pub(crate) use loader::{api, library_name, why_unloadable};
+pub(crate) use memory::{IntelUsm, Location, Mapping, Usm, pointer};
+pub(crate) use queue::{Enqueue, WaitList};
 pub(crate) use variables::{Variables, settled_variables};

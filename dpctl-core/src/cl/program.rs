@@ -4,7 +4,7 @@ use std::ffi::{CStr, c_void};
 use std::ptr;
 
 use opencl_sys::{
-    CL_BUILD_SUCCESS, CL_INVALID_PROGRAM_EXECUTABLE, CL_PROGRAM_BINARIES, CL_PROGRAM_BINARY_SIZES,
+    CL_BUILD_SUCCESS, CL_PROGRAM_BINARIES, CL_PROGRAM_BINARY_SIZES,
     CL_PROGRAM_BUILD_GLOBAL_VARIABLE_TOTAL_SIZE, CL_PROGRAM_BUILD_LOG, CL_PROGRAM_BUILD_STATUS,
     CL_PROGRAM_CONTEXT, CL_PROGRAM_DEVICES, CL_PROGRAM_KERNEL_NAMES, CL_PROGRAM_NUM_KERNELS,
     cl_build_status, cl_context, cl_device_id, cl_uint,
@@ -28,9 +28,8 @@ impl Program {
         }
     }
 
-    /// Needs OpenCL 2.1.
-    pub(crate) fn with_spirv(context: &Context, module: &crate::spirv::Module) -> Result<Self> {
-        let bytes = module.bytes();
+    /// Needs OpenCL 2.1. Drivers crash on a damaged module, so the caller checks it first.
+    pub(crate) fn with_spirv(context: &Context, bytes: &[u8]) -> Result<Self> {
         // SAFETY: the pointer and length are those of one slice, which the driver copies.
         unsafe {
             create!(clCreateProgramWithIL(
@@ -105,15 +104,12 @@ impl Program {
     }
 
     /// The program must be built.
+    pub(crate) fn kernel_count(&self) -> Result<usize> {
+        info::value(self.query(CL_PROGRAM_NUM_KERNELS))
+    }
+
+    /// The program must be built.
     pub(crate) fn kernel_names(&self) -> Result<Vec<String>> {
-        // Asked for the names of no kernels, NVIDIA's driver crashes and Intel's gives an error.
-        match info::value::<usize>(self.query(CL_PROGRAM_NUM_KERNELS)) {
-            Err(error) if error.opencl_code() == Some(CL_INVALID_PROGRAM_EXECUTABLE) => {
-                return Ok(Vec::new());
-            }
-            Ok(0) => return Ok(Vec::new()),
-            count => count?,
-        };
         let names = info::string(self.query(CL_PROGRAM_KERNEL_NAMES))?;
         let names = names.split(';').filter(|name| !name.is_empty());
         Ok(names.map(str::to_owned).collect())

@@ -2,7 +2,6 @@
 
 use std::marker::PhantomData;
 use std::ptr;
-use std::sync::atomic::AtomicU8;
 
 use opencl_sys::*;
 use smallvec::SmallVec;
@@ -25,18 +24,18 @@ impl<'a> WaitList<'a> {
     }
 }
 
-/// Where a command goes: a queue, behind some events.
+/// Where the next command goes: a queue, and the events that it waits for.
 #[derive(Clone, Copy)]
-pub(crate) struct Slot<'a> {
+pub(crate) struct Enqueue<'a> {
     pub(crate) queue: &'a Queue,
     pub(crate) wait: &'a WaitList<'a>,
 }
 
-impl Slot<'_> {
+impl Enqueue<'_> {
     /// Gives `enqueue` the parameters that every `clEnqueue*` function shares: the queue, the
     /// wait list's length and address, and where to store the event.
     #[inline]
-    pub(super) fn enqueue(
+    pub(super) fn call(
         self,
         enqueue: impl FnOnce(cl_command_queue, cl_uint, *const cl_event, *mut cl_event) -> Result<()>,
     ) -> Result<Event> {
@@ -54,28 +53,14 @@ impl Slot<'_> {
 
     /// With an empty wait list, a marker waits for all earlier commands.
     pub(crate) fn marker(self) -> Result<Event> {
-        // SAFETY: `enqueue` passes valid parameters.
-        self.enqueue(|q, n, wait, out| unsafe {
-            call!(clEnqueueMarkerWithWaitList(q, n, wait, out))
-        })
+        // SAFETY: `call` passes valid parameters.
+        self.call(|q, n, wait, out| unsafe { call!(clEnqueueMarkerWithWaitList(q, n, wait, out)) })
     }
 
     /// A marker that also holds back all later commands.
     pub(crate) fn barrier(self) -> Result<Event> {
-        // SAFETY: `enqueue` passes valid parameters.
-        self.enqueue(|q, n, wait, out| unsafe {
-            call!(clEnqueueBarrierWithWaitList(q, n, wait, out))
-        })
-    }
-
-    /// Copies a byte that nobody reads: a command with no effect that is not a marker. Needs SVM.
-    pub(crate) fn empty_copy(self) -> Result<Event> {
-        static SCRATCH: [AtomicU8; 2] = [const { AtomicU8::new(0) }; 2];
-        let [from, to] = SCRATCH.each_ref().map(|byte| byte.as_ptr().cast());
-        // SAFETY: both bytes are static and writable, and only the driver touches them.
-        self.enqueue(|q, n, wait, out| unsafe {
-            call!(clEnqueueSVMMemcpy(q, CL_FALSE, to, from, 1, n, wait, out))
-        })
+        // SAFETY: `call` passes valid parameters.
+        self.call(|q, n, wait, out| unsafe { call!(clEnqueueBarrierWithWaitList(q, n, wait, out)) })
     }
 }
 
@@ -95,9 +80,8 @@ impl Queue {
         }
     }
 
-    /// The place for a command that waits for `wait`.
-    pub(crate) fn after<'a>(&'a self, wait: &'a WaitList<'a>) -> Slot<'a> {
-        Slot { queue: self, wait }
+    pub(crate) fn after<'a>(&'a self, wait: &'a WaitList<'a>) -> Enqueue<'a> {
+        Enqueue { queue: self, wait }
     }
 
     pub(crate) fn flush(&self) -> Result<()> {

@@ -95,31 +95,3 @@ impl FromStr for Aspect {
         })
     }
 }
-
-/// A set of aspects.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(crate) struct AspectSet(u32);
-
-impl AspectSet {
-    #[inline]
-    pub(crate) fn contains(self, aspect: Aspect) -> bool {
-        self.0 & (1 << aspect as u32) != 0
-    }
-
-    pub(crate) fn iter(self) -> impl Iterator<Item = Aspect> {
-        Aspect::ALL
-            .iter()
-            .copied()
-            .filter(move |&aspect| self.contains(aspect))
-    }
-}
-
-impl FromIterator<Aspect> for AspectSet {
-    fn from_iter<I: IntoIterator<Item = Aspect>>(aspects: I) -> Self {
-        Self(
-            aspects
-                .into_iter()
-                .fold(0, |set, aspect| set | (1 << aspect as u32)),
-        )
-    }
-}

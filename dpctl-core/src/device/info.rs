@@ -3,15 +3,15 @@
 use bytemuck::Pod;
 use opencl_sys::*;
 
-use super::aspect::{Aspect, AspectSet};
+use super::aspect::Aspect;
 use super::partition::{AffinityDomain, PartitionScheme};
+use super::platform::{parse_major_minor, parse_opencl_version};
 use super::tier::{MemorySupport, MemoryTier};
 use super::types::{
     AtomicCapabilities, DeviceType, FpConfig, GlobalMemCacheType, LocalMemType, VectorWidths,
 };
 use crate::cl;
 use crate::error::Result;
-use crate::platform::{parse_major_minor, parse_opencl_version};
 
 /// What the driver says about a device. It is read once, when the device is found.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -264,7 +264,7 @@ impl DeviceInfo {
     }
 
     /// The aspects of this device when its memory is on `tier`.
-    pub(super) fn aspects(&self, tier: MemoryTier) -> AspectSet {
+    pub(super) fn aspects(&self, tier: MemoryTier) -> Vec<Aspect> {
         let memory = self.memory;
         let has = |aspect: &Aspect| match aspect {
             Aspect::Cpu => self.device_type == DeviceType::Cpu,
@@ -300,21 +300,18 @@ impl DeviceInfo {
 /// Reads descriptors, of which a driver may not know every one.
 struct Reader<'a>(&'a cl::Device);
 
-/// A query that is refused twice as unknown has an empty answer. Any other failure is an error,
-/// so a passing fault never becomes a wrong descriptor.
-fn known<T: Default>(ask: impl Fn() -> Result<T>) -> Result<T> {
-    for _ in 0..2 {
-        match ask() {
-            Err(error) if error.opencl_code() == Some(CL_INVALID_VALUE) => {}
-            answer => return answer,
-        }
+/// A query that the driver does not know has an empty answer. Any other failure is an error, so a
+/// passing fault never becomes a wrong descriptor.
+fn known<T: Default>(answer: Result<T>) -> Result<T> {
+    match answer {
+        Err(error) if error.opencl_code() == Some(CL_INVALID_VALUE) => Ok(T::default()),
+        answer => answer,
     }
-    Ok(T::default())
 }
 
 impl Reader<'_> {
     fn value<T: Pod + Default>(&self, query: cl_device_info) -> Result<T> {
-        known(|| self.0.value(query))
+        known(self.0.value(query))
     }
 
     fn value_if<T: Pod + Default>(&self, supported: bool, query: cl_device_info) -> Result<T> {
@@ -330,7 +327,7 @@ impl Reader<'_> {
     }
 
     fn list<T: Pod>(&self, query: cl_device_info) -> Result<Vec<T>> {
-        known(|| self.0.list(query))
+        known(self.0.list(query))
     }
 
     fn fp(&self, supported: bool, query: cl_device_info) -> Result<FpConfig> {
@@ -367,7 +364,7 @@ impl Reader<'_> {
         if !supported {
             return Ok(Vec::new());
         }
-        let languages = known(|| self.0.string(CL_DEVICE_IL_VERSION))?;
+        let languages = known(self.0.string(CL_DEVICE_IL_VERSION))?;
         let versions = languages
             .split_whitespace()
             .filter_map(|language| language.strip_prefix("SPIR-V_"));

@@ -1,28 +1,33 @@
-//! Devices and their descriptors.
+//! Platforms and their devices: finding them, choosing which to show, and describing them.
 
 mod aspect;
 mod info;
+pub(crate) mod inventory;
 mod partition;
+mod platform;
 mod tier;
 mod types;
+pub(crate) mod visibility;
 
 use std::fmt;
 use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 
 pub use aspect::Aspect;
-pub(crate) use aspect::AspectSet;
 pub use info::DeviceInfo;
 use opencl_sys::{cl_device_id, cl_device_info};
 pub use partition::{AffinityDomain, PartitionScheme};
+pub(crate) use platform::MIN_OPENCL_VERSION;
+pub use platform::{Platform, PlatformVendor};
 pub use tier::MemoryTier;
 pub use types::{
     AtomicCapabilities, DeviceType, FpConfig, GlobalMemCacheType, LocalMemType, MemoryOrders,
     MemoryScopes, VectorWidths,
 };
 
+use crate::cl;
+use crate::driver::Driver;
 use crate::error::{ErrorKind, Result, bail};
-use crate::{Platform, cl, inventory};
 
 /// An OpenCL device or sub-device. Two are equal when they wrap the same native device.
 #[derive(Clone)]
@@ -31,17 +36,28 @@ pub struct Device(Arc<Inner>);
 struct Inner {
     // Declared before `parent`, so a sub-device is released first.
     handle: cl::Device,
-    parent: Option<Device>,
+    parent: Parent,
     platform: Platform,
     tier: MemoryTier,
-    aspects: AspectSet,
+    aspects: Vec<Aspect>,
     info: DeviceInfo,
+}
+
+struct Parent(Option<Device>);
+
+impl Drop for Parent {
+    /// A part can be partitioned again any number of times, so this loops in place of recursing.
+    fn drop(&mut self) {
+        while let Some(mut last_owner) = self.0.take().and_then(|d| Arc::into_inner(d.0)) {
+            self.0 = last_owner.parent.0.take();
+        }
+    }
 }
 
 impl Device {
     /// Every device that `ONEAPI_DEVICE_SELECTOR` allows, platform by platform.
     ///
-    /// A machine without a driver has none, and [`Diagnosis`](crate::Diagnosis) says why.
+    /// A machine without a driver has none, and [`Diagnosis`](crate::diagnosis::Diagnosis) says why.
     #[inline]
     pub fn all() -> Result<&'static [Self]> {
         inventory::get().map(|inventory| inventory.devices.as_slice())
@@ -57,7 +73,7 @@ impl Device {
         let tier = info.memory.best_up_to(ceiling);
         Self(Arc::new(Inner {
             handle,
-            parent: parent.cloned(),
+            parent: Parent(parent.cloned()),
             platform: platform.clone(),
             tier,
             aspects: info.aspects(tier),
@@ -87,19 +103,25 @@ impl Device {
         Self::adopt(unsafe { cl::Device::retain(native) }?)
     }
 
-    fn adopt(handle: cl::Device) -> Result<Self> {
-        let mut roots = inventory::get()?.probed.iter().flat_map(Platform::roots);
-        if let Some(root) = roots.find(|root| *root.handle() == handle) {
-            return Ok(root.clone());
-        }
-        match handle.parent()? {
-            Some(parent) => Self::adopt(parent)?.adopt_part(handle),
-            None => bail!(
-                InvalidArgument,
-                "the cl_device_id {:p} belongs to no platform that the OpenCL loader lists",
-                handle.raw()
-            ),
-        }
+    fn adopt(mut handle: cl::Device) -> Result<Self> {
+        let platforms = &inventory::get()?.probed;
+        let mut parts = Vec::new();
+        let root = loop {
+            let mut roots = platforms.iter().flat_map(Platform::roots);
+            if let Some(root) = roots.find(|root| *root.handle() == handle) {
+                break root.clone();
+            }
+            let Some(parent) = handle.parent()? else {
+                bail!(
+                    InvalidArgument,
+                    "the cl_device_id {:p} belongs to no platform that the OpenCL loader lists",
+                    handle.raw()
+                );
+            };
+            parts.push(std::mem::replace(&mut handle, parent));
+        };
+        let mut outermost_first = parts.into_iter().rev();
+        outermost_first.try_fold(root, |parent, part| parent.adopt_part(part))
     }
 
     /// The native device. With `retain`, the caller gets a reference that it must release.
@@ -110,6 +132,23 @@ impl Device {
     #[inline]
     pub(crate) fn handle(&self) -> &cl::Device {
         &self.0.handle
+    }
+
+    #[inline]
+    pub(crate) fn driver(&self) -> &'static Driver {
+        let is_cpu = self.device_type() == DeviceType::Cpu;
+        self.platform().driver_for(is_cpu)
+    }
+
+    /// The newest version of OpenCL whose calls both the device and its platform have.
+    pub(crate) fn usable_version(&self) -> (u32, u32) {
+        (self.info().opencl_version).min(self.platform().opencl_version())
+    }
+
+    /// The device itself, then the one that it was partitioned from, and so on to the root.
+    #[inline]
+    pub(crate) fn lineage(&self) -> impl Iterator<Item = &Self> {
+        std::iter::successors(Some(self), |device| device.parent())
     }
 
     /// The descriptors.
@@ -153,13 +192,13 @@ impl Device {
     /// The device that this one was partitioned from.
     #[inline]
     pub fn parent(&self) -> Option<&Self> {
-        self.0.parent.as_ref()
+        self.0.parent.0.as_ref()
     }
 
     /// Whether this is a whole device, not a sub-device.
     #[inline]
     pub fn is_root(&self) -> bool {
-        self.0.parent.is_none()
+        self.parent().is_none()
     }
 
     /// The best kind of unified memory that the device has and the environment allows.
@@ -170,7 +209,7 @@ impl Device {
 
     /// The best tier that all of `devices` can use. The lowest of their own tiers may not be
     /// one, since a device with Intel USM can lack fine-grained SVM.
-    pub(crate) fn shared_memory_tier(devices: &[Self]) -> MemoryTier {
+    pub(crate) fn common_memory_tier(devices: &[Self]) -> MemoryTier {
         let lowest = devices
             .iter()
             .map(Self::memory_tier)
@@ -184,12 +223,12 @@ impl Device {
     /// Whether the device has `aspect`.
     #[inline]
     pub fn has(&self, aspect: Aspect) -> bool {
-        self.0.aspects.contains(aspect)
+        self.0.aspects.contains(&aspect)
     }
 
     /// The aspects that the device has.
     pub fn aspects(&self) -> impl Iterator<Item = Aspect> + use<> {
-        self.0.aspects.iter()
+        self.0.aspects.clone().into_iter()
     }
 
     /// The device's place among the listed devices of its type. `None` if it is not listed, as

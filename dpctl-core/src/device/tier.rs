@@ -5,6 +5,7 @@ use std::sync::LazyLock;
 
 use opencl_sys::*;
 
+use crate::env;
 use crate::error::{Result, bail};
 
 const VARIABLE: &str = "DPCTL_MEMORY_TIER";
@@ -41,7 +42,7 @@ impl MemoryTier {
     /// The best tier that the environment allows.
     pub(crate) fn ceiling() -> Result<Self> {
         static CEILING: LazyLock<Result<MemoryTier>> = LazyLock::new(|| {
-            let Some(value) = std::env::var_os(VARIABLE).filter(|value| !value.is_empty()) else {
+            let Some(value) = env::text(VARIABLE) else {
                 return Ok(MemoryTier::IntelUsm);
             };
             match MemoryTier::BEST_FIRST

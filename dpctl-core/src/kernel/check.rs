@@ -1,11 +1,11 @@
 //! Refuses a launch that is certainly wrong, before a driver can crash on it.
 
-use std::iter;
-
 use super::{Kernel, KernelInfo};
-use crate::bundle::Target;
+use crate::arg::Arg;
+use crate::device::Device;
 use crate::error::{Error, Result, bail, error};
-use crate::{Arg, Device, Extents, NdRange};
+use crate::program::Target;
+use crate::range::{Extents, NdRange};
 
 impl Kernel {
     /// Makes every check that needs no memory registry, and gives the group size to pass on.
@@ -21,20 +21,22 @@ impl Kernel {
         self.check_args(device, info, args)?;
         self.check_global(device, &range.global)?;
         let local = match (range.local, info.required_work_group_size) {
-            (None, None) => return Ok(obvious_group(device, info, &range.global)),
-            (local, Some(required)) => self.required_group(required, &range.global, local)?,
-            (Some(local), None) => local,
+            (local, Some(required)) => Some(self.required_group(required, &range.global, local)?),
+            (local, None) => local,
         };
-        self.check_group(device, info, &local)?;
-        self.check_fit(target, &range.global, &local)?;
-        Ok(Some(local))
+        if let Some(local) = &local {
+            self.check_group(device, info, local)?;
+            self.check_fit(target, &range.global, local)?;
+        }
+        let local = self.fit_driver_limits(device, info, &range.global, local)?;
+        Ok(local.or_else(|| obvious_group(device, info, &range.global)))
     }
 
     /// What was built for a device also runs on its sub-devices.
     #[inline]
     fn target_for(&self, device: &Device) -> Result<&(Target, KernelInfo)> {
         let targets = &self.0.targets;
-        iter::successors(Some(device), |device| device.parent())
+        device.lineage()
             .find_map(|device| targets.iter().find(|(target, _)| target.device == *device))
             .ok_or_else(|| {
                 let built_for = &targets[0].0.device;
@@ -113,7 +115,7 @@ impl Kernel {
     fn check_global(&self, device: &Device, global: &Extents) -> Result<()> {
         let bits = device.info().address_bits.clamp(1, usize::BITS);
         let limit = usize::MAX >> (usize::BITS - bits);
-        if volume(global).is_none_or(|items| items > limit) {
+        if global.volume().is_none_or(|items| items > limit) {
             bail!(
                 Range,
                 "the global size {global} of kernel `{}` is more work-items than {device} can \
@@ -163,12 +165,12 @@ impl Kernel {
                 "the group size {local} of kernel `{name}` has an extent of 0"
             );
         }
-        let limit = if device.platform().quirks().understates_group_size {
+        let limit = if device.driver().workarounds.understates_group_size {
             device.info().max_work_group_size
         } else {
             info.work_group_size
         };
-        if volume(local).is_none_or(|items| items > limit) {
+        if local.volume().is_none_or(|items| items > limit) {
             bail!(
                 Range,
                 "the group size {local} is more than the {limit} work-items that kernel `{name}` \
@@ -219,7 +221,7 @@ impl Kernel {
 /// The group size that the driver would choose, if it is quicker for being told.
 #[inline]
 fn obvious_group(device: &Device, info: &KernelInfo, global: &Extents) -> Option<Extents> {
-    if !device.platform().quirks().slow_group_search {
+    if !device.driver().tuning.name_short_groups {
         return None;
     }
     let extents = global.as_opencl();
@@ -227,13 +229,4 @@ fn obvious_group(device: &Device, info: &KernelInfo, global: &Extents) -> Option
         .work_group_size
         .min(device.info().max_work_item_sizes[0]);
     (extents[0] <= limit).then(|| global.with_opencl([extents[0], 1, 1], extents.len()))
-}
-
-/// The product of the extents, unless it overflows.
-#[inline]
-fn volume(extents: &Extents) -> Option<usize> {
-    match extents.as_opencl() {
-        empty if empty.contains(&0) => Some(0),
-        extents => extents.iter().copied().try_fold(1, usize::checked_mul),
-    }
 }

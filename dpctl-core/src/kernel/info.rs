@@ -8,8 +8,9 @@ use opencl_sys::{
     CL_KERNEL_PRIVATE_MEM_SIZE, CL_KERNEL_WORK_GROUP_SIZE,
 };
 
+use crate::cl;
+use crate::device::Device;
 use crate::error::Result;
-use crate::{Device, cl};
 
 /// A kernel's limits and needs on one device.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -57,8 +58,7 @@ impl KernelInfo {
             kernel.work_group_info(handle, CL_KERNEL_COMPILE_WORK_GROUP_SIZE)?;
         let multiple =
             match kernel.work_group_info(handle, CL_KERNEL_PREFERRED_WORK_GROUP_SIZE_MULTIPLE)? {
-                // PoCL 7 says this of some kernels that come from a binary, and callers divide by it.
-                0 => handle
+                0 if device.driver().workarounds.zero_group_multiple => handle
                     .value(CL_DEVICE_PREFERRED_WORK_GROUP_SIZE_MULTIPLE)
                     .unwrap_or(0)
                     .max(1),

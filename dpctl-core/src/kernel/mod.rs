@@ -1,8 +1,10 @@
-//! Kernels, and what is known about them.
+//! Kernels, the bundles that hold them, and their arguments.
 
+mod arguments;
+mod bundle;
 mod check;
 mod info;
-mod parameter;
+mod limits;
 
 use std::fmt;
 use std::hash::{Hash, Hasher};
@@ -13,17 +15,19 @@ use opencl_sys::{
     cl_kernel,
 };
 
+use self::arguments::Arguments;
+pub(crate) use self::arguments::Bound;
+pub use self::bundle::KernelBundle;
 pub use self::info::KernelInfo;
-pub(crate) use self::parameter::Signature;
-pub use self::parameter::{Parameter, ParameterKind};
-use crate::bundle::Target;
+use crate::context::Context;
 use crate::error::{Result, bail};
-use crate::queue::Bindings;
-use crate::wrapped::Wrapped;
-use crate::{Context, KernelBundle, cl};
+use crate::program::{Target, signatures};
+use crate::registry::Registry;
+use crate::signature::{Parameter, Signature};
+use crate::{cl, os};
 
 /// The kernels whose native handle other code has seen.
-static WRAPPED: Wrapped<Inner> = Wrapped::new();
+static EXPORTED: Registry<Inner> = Registry::new();
 
 /// A kernel, which any number of threads may launch at once. Two are equal when they wrap the
 /// same native kernel.
@@ -31,9 +35,10 @@ static WRAPPED: Wrapped<Inner> = Wrapped::new();
 pub struct Kernel(Arc<Inner>);
 
 struct Inner {
-    bindings: Bindings,
+    arguments: Arguments,
     handle: cl::Kernel,
-    signature: Signature,
+    name: Arc<str>,
+    parameters: Vec<Parameter>,
     /// Never empty.
     targets: Vec<(Target, KernelInfo)>,
     /// `None` only for a foreign kernel whose program is out of reach.
@@ -42,7 +47,7 @@ struct Inner {
 }
 
 impl Kernel {
-    pub(crate) fn new(bundle: &KernelBundle, name: &str) -> Result<Self> {
+    fn new(bundle: &KernelBundle, name: &str) -> Result<Self> {
         Inner::new(bundle, name).map(Arc::new).map(Self)
     }
 
@@ -55,39 +60,41 @@ impl Kernel {
     pub unsafe fn from_native(native: cl_kernel) -> Result<Self> {
         // SAFETY: the caller vouches for the handle.
         let handle = unsafe { cl::Kernel::retain(native) }?;
-        if let Some(known) = WRAPPED.get(native) {
+        if let Some(known) = EXPORTED.get(native.addr()) {
             return Ok(Self(known));
         }
+        // SAFETY: a kernel keeps its context live.
+        let context = unsafe { Context::from_native(handle.context()?) }?;
+        let may_be_disowned = (context.backend().driver.workarounds).disowns_released_programs;
         // SAFETY: a kernel keeps its program live, and stops it from being built again.
-        let adopted = Arc::new(
-            match unsafe { KernelBundle::from_native(handle.program()?) } {
-                Ok(bundle) => {
-                    // The limits come from a fresh twin, since this kernel may have arguments set.
-                    let twin = Inner::new(&bundle, &handle.name()?)?;
-                    Inner { handle, ..twin }
-                }
-                // Intel's driver disowns a program at its last release, though its kernels live on.
-                Err(error) if error.opencl_code() == Some(CL_INVALID_PROGRAM) => {
-                    Inner::orphan(handle)?
-                }
-                Err(error) => return Err(error),
-            },
-        );
-        adopted.bindings.share();
-        Ok(Self(WRAPPED.insert(native, &adopted)))
+        let adopted = match unsafe { KernelBundle::from_native(handle.program()?) } {
+            // The limits come from a fresh copy, since this kernel may have arguments set.
+            Ok(bundle) => {
+                let copy = Inner::new(&bundle, &handle.name()?)?;
+                Inner { handle, ..copy }
+            }
+            Err(error) if may_be_disowned && error.opencl_code() == Some(CL_INVALID_PROGRAM) => {
+                Inner::without_program(handle, context)?
+            }
+            Err(error) => return Err(error),
+        };
+        adopted.arguments.export();
+        Ok(Self(
+            EXPORTED.get_or_insert(native.addr(), &Arc::new(adopted)),
+        ))
     }
 
     /// The native kernel. With `retain`, the caller gets a reference that it must release.
     pub fn native(&self, retain: bool) -> Result<cl_kernel> {
-        cl::check_not_forked()?;
-        self.0.bundle.iter().try_for_each(KernelBundle::share)?;
-        self.bindings().share();
-        WRAPPED.insert(self.handle().raw(), &self.0);
+        os::check_not_forked()?;
+        self.0.bundle.iter().try_for_each(KernelBundle::export)?;
+        self.0.arguments.export();
+        EXPORTED.get_or_insert(self.handle().raw().addr(), &self.0);
         self.handle().export(retain)
     }
 
     /// Another native kernel for the same function, with no arguments set.
-    pub(crate) fn new_native(&self) -> Result<cl::Kernel> {
+    fn new_native(&self) -> Result<cl::Kernel> {
         let Some(bundle) = &self.0.bundle else {
             bail!(
                 Unsupported,
@@ -99,24 +106,24 @@ impl Kernel {
     }
 
     #[inline]
-    pub(crate) fn handle(&self) -> &cl::Kernel {
+    fn handle(&self) -> &cl::Kernel {
         &self.0.handle
-    }
-
-    #[inline]
-    pub(crate) fn bindings(&self) -> &Bindings {
-        &self.0.bindings
     }
 
     /// The kernel's name.
     pub fn name(&self) -> &str {
-        &self.0.signature.name
+        &self.0.name
+    }
+
+    #[inline]
+    pub(crate) fn shared_name(&self) -> Arc<str> {
+        Arc::clone(&self.0.name)
     }
 
     /// The parameters, in order.
     #[inline]
     pub fn parameters(&self) -> &[Parameter] {
-        &self.0.signature.parameters
+        &self.0.parameters
     }
 
     /// The limits and needs on the bundle's first device.
@@ -146,7 +153,7 @@ impl Kernel {
 impl Inner {
     fn new(bundle: &KernelBundle, name: &str) -> Result<Self> {
         let program = bundle.program();
-        let signature = program.find(name)?.clone();
+        let parameters = program.find(name)?.parameters.clone();
         let handle = cl::Kernel::new(&program.handle, name)?;
         let with_info =
             |target: &Target| Ok((target.clone(), KernelInfo::read(&handle, &target.device)?));
@@ -156,24 +163,23 @@ impl Inner {
                 .iter()
                 .map(with_info)
                 .collect::<Result<_>>()?,
-            bindings: Bindings::default(),
+            arguments: Arguments::default(),
             handle,
-            signature,
+            name: name.into(),
+            parameters,
             bundle: Some(bundle.clone()),
             context: bundle.context().clone(),
         })
     }
 
     /// Learns what it can from the kernel alone.
-    fn orphan(handle: cl::Kernel) -> Result<Self> {
+    fn without_program(handle: cl::Kernel, context: Context) -> Result<Self> {
         const NOT_BUILT: [i32; 3] = [
             CL_INVALID_DEVICE,
             CL_INVALID_KERNEL,
             CL_INVALID_PROGRAM_EXECUTABLE,
         ];
 
-        // SAFETY: the kernel keeps its context live.
-        let context = unsafe { Context::from_native(handle.context()?) }?;
         let mut targets = Vec::new();
         for device in context.devices() {
             match KernelInfo::read(&handle, device) {
@@ -195,9 +201,11 @@ impl Inner {
                 "the cl_kernel is not built for any device of its context"
             );
         }
+        let Signature { name, parameters } = signatures::of_kernel(&handle, handle.name()?)?;
         Ok(Self {
-            bindings: Bindings::default(),
-            signature: Signature::query(&handle, handle.name()?)?,
+            arguments: Arguments::default(),
+            name: name.into(),
+            parameters,
             handle,
             targets,
             bundle: None,

@@ -1,23 +1,25 @@
-//! When a context's blocks and regions come and go.
-//!
-//! A kernel can reach any allocation through a stored pointer, so a freed block waits behind a
-//! fence for everything that was in flight in the context, not just for commands that named it.
+//! Allocating and freeing: when a context's blocks and regions come and go.
 
-use std::collections::VecDeque;
+use std::any::Any;
+use std::collections::BTreeMap;
+use std::sync::Arc;
 use std::time::Duration;
 
-use parking_lot::{Mutex, MutexGuard};
-
-use super::pool::{Block, Class, DRIVER_ALIGNMENT, Evicted, Layout, Lookup, Pool};
-use super::region::{self, DriverMemory};
-use crate::cl;
-use crate::context::{Backend, Context};
+use super::class::{Class, DRIVER_ALIGNMENT};
+use super::pool::{Block, Evicted, Layout, Lookup, Pool};
+use super::quarantine::Quarantine;
+use super::region::{self, Region};
+use super::{HostAccess, Memory};
+use crate::arg::UsmKind;
+use crate::backend::Backend;
 use crate::error::{Result, bail, error};
-use crate::host::{monitor, poll_for};
-use crate::queue::Fence;
+use crate::sync::{Mutex, MutexGuard};
+use crate::threads::poll_for;
+use crate::{env, os};
 
 const LIMIT_VARIABLE: &str = "DPCTL_POOL_MAX_BYTES";
-/// The pool's default limit is an eighth of the smallest device's memory, up to this.
+/// The pool's default limit, and the quarantine's, is an eighth of the smallest device's memory,
+/// up to this.
 const MAX_DEFAULT_LIMIT: u64 = 1 << 30;
 /// How long an allocation that would otherwise fail waits for the next freed block.
 const PATIENCE: Duration = Duration::from_secs(10);
@@ -34,177 +36,183 @@ pub struct PoolStats {
     pub cached: usize,
     /// The most that may be cached.
     pub limit: usize,
+    /// Freed, but not yet reusable, since commands that may use it are in flight.
+    pub deferred: usize,
 }
 
-pub(crate) struct Heap(Mutex<State>);
+/// Whatever must stay alive while a context has allocations.
+pub(crate) type Owner = Arc<dyn Any + Send + Sync>;
 
-pub(crate) struct State {
+pub(super) struct Heap {
+    /// No other lock is taken, and the driver is not called, while this one is held.
+    state: Mutex<State>,
+    /// Held while blocks leave the quarantine, so that they do so on one thread at a time.
+    pub(super) collecting: Mutex<()>,
+}
+
+pub(super) struct State {
     pub(super) pool: Pool,
-    /// Freed blocks, oldest first. Later fences are never ahead of earlier ones.
-    deferred: VecDeque<(Fence, usize)>,
-    /// How many blocks have left `deferred`.
-    collected: u64,
-    /// Whether the monitor will look at `deferred`.
-    reminder_set: bool,
-    /// Live allocations keep their context alive: the host may still be using them.
-    owner: Option<Context>,
-    /// The allocations that every kernel is taken to use.
-    pub(super) indirect: Vec<Block>,
-    /// How many times regions have gone back to the driver, which may reuse their addresses.
-    evictions: u64,
-}
-
-impl State {
-    #[inline]
-    pub(crate) fn lookup(&self, address: usize) -> Lookup {
-        self.pool.lookup(address)
-    }
-
-    #[inline]
-    pub(crate) fn indirect(&self) -> &[Block] {
-        &self.indirect
-    }
-
-    /// The hold must not be dropped under this lock.
-    pub(crate) fn hold(&mut self, context: &Context, block: &Block) -> Hold {
-        self.pool.hold(block.address);
-        Hold {
-            context: context.clone(),
-            block: block.address,
-        }
-    }
-
-    /// While this stays the same, an address keeps meaning the same memory to the driver.
-    #[inline]
-    pub(crate) fn generation(&self) -> u64 {
-        self.evictions
-    }
+    pub(super) quarantine: Quarantine,
+    /// The allocations that every kernel is taken to use, by their blocks' addresses.
+    pub(super) indirect: BTreeMap<usize, Block>,
+    /// How many regions have gone back to the driver, which may reuse their addresses. While this
+    /// stays the same, an address keeps meaning the same memory to the driver.
+    pub(super) evictions: u64,
+    /// How many blocks have a live allocation or another hold.
+    held_blocks: usize,
+    /// Kept for as long as there are any, since the host may still be using them.
+    owner: Option<Owner>,
 }
 
 impl Heap {
-    pub(crate) fn new(backend: &Backend) -> Result<Self> {
+    pub(super) fn new(backend: &Backend) -> Result<Self> {
         let sizes = backend.devices.iter().map(|d| d.info().global_mem_size);
-        let memory = sizes.min().unwrap_or(0);
-        let limit = crate::env::bytes(LIMIT_VARIABLE, std::env::var_os(LIMIT_VARIABLE))?
-            .unwrap_or((memory / 8).min(MAX_DEFAULT_LIMIT));
+        let default_limit = (sizes.min().unwrap_or(0) / 8).min(MAX_DEFAULT_LIMIT);
+        let limit = env::bytes(LIMIT_VARIABLE)?.unwrap_or(default_limit);
         // Blocks are spaced so that each can be the start of a sub-buffer.
-        let spacing = backend
-            .sub_buffer_alignment()
-            .clamp(DRIVER_ALIGNMENT, 4096)
-            .next_power_of_two();
-        Ok(Self(Mutex::new(State {
-            pool: Pool::new(
-                backend.devices.len(),
-                spacing,
-                limit.try_into().unwrap_or(usize::MAX),
-            ),
-            deferred: VecDeque::new(),
-            collected: 0,
-            reminder_set: false,
-            owner: None,
-            indirect: Vec::new(),
+        let alignment = backend.sub_buffer_alignment();
+        let spacing = alignment.clamp(DRIVER_ALIGNMENT, 4096).next_power_of_two();
+        let limit = limit.try_into().unwrap_or(usize::MAX);
+        let state = State {
+            pool: Pool::new(backend.devices.len(), spacing, limit),
+            quarantine: Quarantine::new(default_limit as usize),
+            indirect: BTreeMap::new(),
             evictions: 0,
-        })))
-    }
-
-    /// No other lock is taken, and the driver is not called, while this one is held.
-    #[inline]
-    pub(crate) fn lock(&self) -> MutexGuard<'_, State> {
-        self.0.lock()
-    }
-}
-
-impl Context {
-    /// How much memory the context holds.
-    pub fn pool_stats(&self) -> Result<PoolStats> {
-        cl::check_not_forked()?;
-        self.collect();
-        let Pool {
-            used,
-            reserved,
-            cached,
-            limit,
-            ..
-        } = self.heap().lock().pool;
-        Ok(PoolStats {
-            used,
-            reserved,
-            cached,
-            limit,
+            held_blocks: 0,
+            owner: None,
+        };
+        Ok(Self {
+            state: Mutex::new(state),
+            collecting: Mutex::new(()),
         })
     }
 
-    /// Sets the most memory that is kept for reuse. Zero switches the pool off.
-    pub fn set_pool_limit(&self, bytes: usize) -> Result<()> {
-        cl::check_not_forked()?;
-        self.heap().lock().pool.limit = bytes;
-        self.shrink_to(bytes);
-        Ok(())
+    #[inline]
+    pub(super) fn lock(&self) -> MutexGuard<'_, State> {
+        self.state.lock()
     }
 
-    /// Gives the memory that is kept for reuse back to the driver.
-    pub fn trim_pool(&self) -> Result<()> {
-        cl::check_not_forked()?;
+    pub(super) fn dismantle(&mut self) -> Vec<Region> {
+        self.state.get_mut().pool.dismantle()
+    }
+}
+
+impl Memory {
+    pub(crate) fn stats(&self) -> PoolStats {
+        self.collect();
+        let state = self.heap.lock();
+        PoolStats {
+            used: state.pool.used,
+            reserved: state.pool.reserved,
+            cached: state.pool.cached,
+            limit: state.pool.limit,
+            deferred: state.quarantine.bytes(),
+        }
+    }
+
+    pub(crate) fn set_pool_limit(&self, bytes: usize) {
+        self.heap.lock().pool.limit = bytes;
+        self.shrink_to(bytes);
+    }
+
+    /// Gives all that is kept for reuse back to the driver.
+    pub(crate) fn trim(&self) {
         self.shrink_to(0);
-        self.staging().trim();
-        Ok(())
+        self.staging.trim();
     }
 
     fn shrink_to(&self, bytes: usize) {
         self.collect();
         let mut evicted = Evicted::new();
-        let mut state = self.heap().lock();
+        let mut state = self.heap.lock();
         state.pool.shrink_to(bytes, &mut evicted);
-        self.dispose(state, evicted)
-            .into_iter()
-            .for_each(DriverMemory::release);
+        let evicted = self.forget_regions(state, evicted);
+        evicted.into_iter().for_each(Region::free_now);
     }
 
-    /// `padded` is `bytes` plus the room to align them, and within the device's limit.
+    /// The bytes that an allocation needs in order to be aligned within its block.
     #[inline]
-    pub(super) fn take_block(
-        &self,
+    pub(crate) fn padded_size(bytes: usize, alignment: usize) -> usize {
+        bytes.saturating_add(alignment.saturating_sub(DRIVER_ALIGNMENT))
+    }
+
+    /// Allocates for the context's `device`. `alignment` is zero or a power of two, and the
+    /// [padded size](Self::padded_size) is positive and within the device's limit.
+    #[inline(always)]
+    pub(crate) fn allocate(
+        self: &Arc<Self>,
+        (kind, device): (UsmKind, usize),
+        (bytes, alignment): (usize, usize),
+        access: HostAccess,
+        owner: impl FnOnce() -> Owner,
+    ) -> Result<Block> {
+        let padded = Self::padded_size(bytes, alignment);
+        // Host memory belongs to no device in particular.
+        let device = if kind == UsmKind::Host { 0 } else { device };
+        let (class, alignment) = (Class::of(kind, device, padded), alignment.max(1));
+
+        let mut state = self.heap.lock();
+        let block = match state.pool.take(class, bytes, alignment) {
+            Some(block) => block,
+            None => self.make_room(&mut state, class, bytes, alignment)?,
+        };
+        state.held_blocks += 1;
+        state.owner.get_or_insert_with(owner);
+        drop(state);
+
+        if let Some(residency) = self.residency_of(&block)
+            && let Err(error) = residency.admit(&block, access)
+        {
+            self.free(block.start)?;
+            return Err(error);
+        }
+        Ok(block)
+    }
+
+    /// Gets a block when the pool has none to spare: from the quarantine, or else from the driver.
+    /// It unlocks `state` meanwhile.
+    #[cold]
+    fn make_room(
+        self: &Arc<Self>,
+        state: &mut MutexGuard<State>,
         class: Class,
         bytes: usize,
-        padded: usize,
         alignment: usize,
     ) -> Result<Block> {
-        let mut state = self.heap().lock();
-        let mut block = state.pool.take(class, bytes, alignment);
-        if block.is_none() && !state.deferred.is_empty() {
-            MutexGuard::unlocked(&mut state, || self.collect());
-            block = state.pool.take(class, bytes, alignment);
+        let mut may_get_more = state.quarantine.bytes() > 0;
+        while may_get_more {
+            may_get_more = MutexGuard::unlocked(state, || self.collect_with_back_pressure());
+            if let Some(block) = state.pool.take(class, bytes, alignment) {
+                return Ok(block);
+            }
         }
-        if block.is_none() {
-            let (layout, reserved) = (state.pool.layout(class), state.pool.reserved);
-            let exact = Layout::single(class.exactly(padded));
-            let (memory, layout) =
-                MutexGuard::unlocked(&mut state, || self.new_region(layout, exact, reserved))?;
-            block = state.pool.grow(memory, layout, bytes, alignment);
-        }
-        state.owner.get_or_insert_with(|| self.clone());
+        let (pooled, reserved) = (state.pool.layout(class), state.pool.reserved);
+        let exact = Layout::single(class.exactly(Self::padded_size(bytes, alignment)));
+        let (region, layout) =
+            MutexGuard::unlocked(state, || self.new_region(pooled, exact, reserved))?;
+        let block = state.pool.grow(region, layout, bytes, alignment);
         block.ok_or_else(|| error!(OutOfMemory, "a new region has no room"))
     }
 
     /// Allocates as `pooled` says or, once everything spare is given back, as `exact` does.
     #[cold]
     fn new_region(
-        &self,
+        self: &Arc<Self>,
         pooled: Option<Layout>,
         exact: Layout,
         reserved: usize,
-    ) -> Result<(DriverMemory, Layout)> {
+    ) -> Result<(Region, Layout)> {
         let Class { kind, device, .. } = exact.class;
-        let info = self.devices()[device].info();
+        let info = self.backend().devices[device].info();
         let allocate = |layout: Layout| -> Result<_> {
-            let memory = DriverMemory::allocate(self.backend(), device, kind, layout.bytes())?;
-            if !memory.address.is_multiple_of(DRIVER_ALIGNMENT) {
+            let region = Region::allocate(self, device, kind, layout.bytes())?;
+            if !region.address.is_multiple_of(DRIVER_ALIGNMENT) {
                 bail!(
                     Driver,
                     "the driver's memory is not aligned to {DRIVER_ALIGNMENT} bytes"
                 );
             }
-            Ok((memory, layout))
+            Ok((region, layout))
         };
         let layout = pooled
             .filter(|layout| layout.bytes() as u64 <= info.max_mem_alloc_size)
@@ -215,156 +223,123 @@ impl Context {
             return Ok(region);
         }
         loop {
+            self.scheduler.check_device()?;
             // Look first: a block that another thread collects after the trim would stay cached.
-            let oldest = self
-                .heap()
-                .lock()
-                .deferred
-                .front()
-                .map(|(fence, _)| fence.clone());
-            self.shrink_to(0);
-            self.staging().trim();
-            match oldest {
-                Some(fence) if poll_for(PATIENCE, || fence.is_passed()) => {}
-                _ => break,
+            let oldest = self.heap.lock().quarantine.oldest_fence();
+            self.trim();
+            if !oldest.is_some_and(|fence| poll_for(PATIENCE, || self.scheduler.has_passed(fence)))
+            {
+                break;
             }
         }
-        region::await_releases(PATIENCE);
-        allocate(layout).or_else(|_| allocate(exact))
+        region::await_frees(PATIENCE);
+        allocate(layout).or_else(|error| match layout.bytes() > exact.bytes() {
+            true => allocate(exact),
+            false => Err(error),
+        })
     }
 
     /// Ends the allocation that starts at `address`.
     #[inline]
-    pub(super) fn free_block(&self, address: usize) -> Result<()> {
-        cl::check_not_forked()?;
-        let mut state = self.heap().lock();
-        let block = match state.lookup(address) {
+    pub(crate) fn free(self: &Arc<Self>, address: usize) -> Result<()> {
+        os::check_not_forked()?;
+        let mut state = self.heap.lock();
+        let block = match state.pool.lookup(address) {
             Lookup::Inside(block) if block.start == address => block,
             other => {
                 drop(state);
                 return Err(self.cannot_free(address, other));
             }
         };
-        state.pool.forget(&block);
-        state
-            .indirect
-            .retain(|other| other.address != block.address);
-        let _owner = if state.pool.used == 0 {
-            state.owner.take()
-        } else {
-            None
-        };
-        self.unhold(state, block.address);
+        state.pool.end_allocation(&block);
+        state.indirect.remove(&block.address);
+        self.release_hold(state, &block);
         Ok(())
     }
 
-    #[inline]
-    fn unhold(&self, mut state: MutexGuard<State>, block: usize) {
-        if !state.pool.unhold(block) {
+    #[inline(always)]
+    fn release_hold(self: &Arc<Self>, mut state: MutexGuard<State>, block: &Block) {
+        if !state.pool.release_hold(block.id) {
             return;
         }
-        if let Some(residency) = self.residency() {
-            MutexGuard::unlocked(&mut state, || residency.abandon(block));
-        }
-        let activity = &self.backend().activity;
-        if !activity.is_quiet() {
-            match MutexGuard::unlocked(&mut state, || {
-                activity.fence().or_else(|_| activity.fence())
-            }) {
-                Ok(None) => {}
-                Ok(Some(fence)) => {
-                    state.deferred.push_back((fence, block));
-                    return self.remind(state);
-                }
-                Err(error) => {
-                    drop(state);
-                    return log::warn!(
-                        "a freed block is kept, since its users are unknown: {error}"
-                    );
-                }
+        state.held_blocks -= 1;
+        let is_last = state.held_blocks == 0;
+        let _owner = state.owner.take_if(|_| is_last);
+        if self.scheduler.is_quiet() && self.residency_of(block).is_none() {
+            let mut evicted = Evicted::new();
+            state.pool.recycle(block.id, &mut evicted);
+            if !evicted.is_empty() {
+                self.forget_regions(state, evicted);
             }
+        } else {
+            drop(state);
+            self.quarantine(block);
         }
-        let mut evicted = Evicted::new();
-        state.pool.recycle(block, &mut evicted);
-        self.dispose(state, evicted);
     }
 
-    /// Recycles the freed blocks whose fences have been passed.
-    fn collect(&self) {
-        let mut evicted = Evicted::new();
-        let mut state = self.heap().lock();
-        while let Some((fence, _)) = state.deferred.front().cloned() {
-            let collected = state.collected;
-            if !MutexGuard::unlocked(&mut state, || fence.is_passed()) {
-                break;
-            }
-            // Unless another thread has taken that block meanwhile.
-            if state.collected == collected
-                && let Some((_, block)) = state.deferred.pop_front()
-            {
-                state.collected += 1;
-                state.pool.recycle(block, &mut evicted);
-            }
-        }
-        self.dispose(state, evicted);
-    }
-
-    /// Has freed blocks collected even if the user never calls again.
-    fn remind(&self, mut state: MutexGuard<State>) {
-        if state.deferred.is_empty() || std::mem::replace(&mut state.reminder_set, true) {
-            return;
-        }
-        drop(state);
-        let context = self.downgrade();
-        monitor::later(move || {
-            if let Some(context) = context() {
-                context.collect();
-                let mut state = context.heap().lock();
-                state.reminder_set = false;
-                context.remind(state);
-            }
-        });
-    }
-
-    /// Unlocks, and forgets all about `evicted`, which is the caller's to release or drop.
+    /// Unlocks, and forgets all about `evicted`, which is the caller's to free or drop.
     #[inline]
-    fn dispose(&self, mut state: MutexGuard<State>, evicted: Evicted) -> Evicted {
+    pub(super) fn forget_regions(&self, mut state: MutexGuard<State>, evicted: Evicted) -> Evicted {
         state.evictions += evicted.len() as u64;
         drop(state);
-        if let Some(residency) = self.residency() {
-            evicted
-                .iter()
-                .for_each(|memory| residency.erase(memory.address..memory.address + memory.bytes));
+        if let Some(residency) = &self.residency {
+            for region in &evicted {
+                residency.erase(region.address..region.address + region.bytes);
+            }
         }
         evicted
     }
+
+    /// What moves `block` between the host and the device, if anything does.
+    #[inline]
+    pub(super) fn residency_of(&self, block: &Block) -> Option<&super::Residency> {
+        (self.residency.as_deref()).filter(|_| block.kind != UsmKind::Device)
+    }
+
+    /// The address of a little memory that lives as long as the context, and that nothing uses.
+    pub(crate) fn placeholder(self: &Arc<Self>) -> Result<usize> {
+        if let Some(region) = self.placeholder.get() {
+            return Ok(region.address);
+        }
+        let made = Region::allocate(self, 0, UsmKind::Device, 1)?;
+        Ok(self.placeholder.get_or_init(|| made).address)
+    }
 }
 
-/// Keeps a block from reuse, though its allocation be freed, for a user that no fence covers.
+/// Keeps a block from reuse, even if its allocation is freed, for a user that no fence covers.
 pub(crate) struct Hold {
-    context: Context,
-    block: usize,
+    memory: Arc<Memory>,
+    block: Block,
 }
 
 impl Hold {
     /// Fails if `block`'s allocation has been freed since it was looked up.
-    pub(super) fn new(context: &Context, block: &Block) -> Result<Self> {
-        let mut state = context.heap().lock();
-        if !matches!(state.lookup(block.start), Lookup::Inside(live) if live == *block) {
+    pub(super) fn new(memory: &Arc<Memory>, block: &Block) -> Result<Self> {
+        let mut state = memory.heap.lock();
+        if !matches!(state.pool.lookup(block.start), Lookup::Inside(live) if live == *block) {
             bail!(
                 InvalidPointer,
                 "{:#x} was freed by another thread during the call",
                 block.start
             );
         }
-        Ok(state.hold(context, block))
+        Ok(Self::under_lock(memory, &mut state, block))
+    }
+
+    /// `block` must have been looked up under this lock, and the hold must not be dropped under it.
+    pub(super) fn under_lock(memory: &Arc<Memory>, state: &mut State, block: &Block) -> Self {
+        state.pool.hold(block.id);
+        Self {
+            memory: Arc::clone(memory),
+            block: *block,
+        }
     }
 }
 
 impl Drop for Hold {
     fn drop(&mut self) {
-        if !cl::is_forked() {
-            self.context.unhold(self.context.heap().lock(), self.block);
+        if !os::is_forked() {
+            (self.memory).release_hold(self.memory.heap.lock(), &self.block);
         }
     }
 }

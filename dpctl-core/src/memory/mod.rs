@@ -1,45 +1,182 @@
 //! Unified shared memory.
 //!
-//! A *region* is one allocation of the driver's. The [`pool`] cuts regions into *blocks*, and
-//! each of the user's allocations lies in one block. The [`heap`] decides when blocks and regions
-//! come and go, and on the coarse tier [`residency`] moves blocks between host and device.
+//! A *region* is one allocation of the driver's. The [`pool`] cuts regions into *blocks*, and each of
+//! the user's allocations lies in one block. The [`heap`] decides when blocks and regions come and
+//! go, and on the coarse tier [`residency`] moves blocks between the host and the device.
 
-mod allocation;
+mod class;
 mod heap;
 mod pointer;
 mod pool;
+mod quarantine;
 mod region;
 mod residency;
+mod staging;
+mod uses;
 mod view;
 
-use std::fmt;
+use std::sync::{Arc, OnceLock};
 
-pub use allocation::{Allocation, AllocationRequest, HostAccess};
-pub use heap::PoolStats;
-pub(crate) use heap::{Heap, Hold};
-pub(crate) use pointer::Operand;
-pub use pointer::PointerInfo;
-pub(crate) use pool::{Block, Lookup};
-pub(crate) use residency::{Residency, return_to_host, with_host_access};
+use self::heap::Heap;
+pub use self::heap::PoolStats;
+pub(crate) use self::heap::{Hold, Owner};
+pub(crate) use self::pointer::{Operand, Source};
+pub(crate) use self::pool::Block;
+use self::region::Region;
+pub use self::residency::HostAccess;
+use self::residency::Residency;
+use self::staging::Staging;
+pub(crate) use self::uses::Uses;
+use crate::backend::Backend;
+use crate::error::Result;
+use crate::os;
+use crate::registry::Registry;
+use crate::schedule::{Command, Dependencies, Scheduler, Timeline, Upstream};
 
-/// Who may touch an allocation.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum UsmKind {
-    /// Only the device.
-    Device,
-    /// Host and device; the memory moves to whichever uses it.
-    Shared,
-    /// Host and device; the memory stays on the host where the driver allows.
-    Host,
+/// By [`Backend::id`].
+static MEMORIES: Registry<Memory> = Registry::new();
+
+/// The memory of one context.
+pub(crate) struct Memory {
+    scheduler: Arc<Scheduler>,
+    heap: Heap,
+    /// `Some` on the coarse tier.
+    residency: Option<Arc<Residency>>,
+    staging: Staging,
+    /// Memory to name where a driver needs some, and there is none to name.
+    placeholder: OnceLock<Region>,
 }
 
-/// Prints `device`, `shared` or `host`.
-impl fmt::Display for UsmKind {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(match self {
-            Self::Device => "device",
-            Self::Shared => "shared",
-            Self::Host => "host",
-        })
+/// What a wait has shown to have ended.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Ended {
+    /// One of our commands, and its predecessors.
+    OurCommands,
+    /// Perhaps other code's commands too, which may have written through a buffer view.
+    AnyCommands,
+}
+
+impl Memory {
+    pub(crate) fn new(scheduler: &Arc<Scheduler>) -> Result<Arc<Self>> {
+        let backend = scheduler.backend();
+        let memory = Arc::new(Self {
+            scheduler: Arc::clone(scheduler),
+            heap: Heap::new(backend)?,
+            residency: backend.has_two_copies().then(|| Residency::new(scheduler)),
+            staging: Staging::default(),
+            placeholder: OnceLock::new(),
+        });
+        MEMORIES.set(backend.id(), &memory);
+        Ok(memory)
     }
+
+    #[inline]
+    pub(crate) fn scheduler(&self) -> &Arc<Scheduler> {
+        &self.scheduler
+    }
+
+    #[inline]
+    pub(crate) fn backend(&self) -> &Backend {
+        self.scheduler.backend()
+    }
+
+    /// Gives `blocks` to the device, where the tier needs that, for the command that `enqueue` puts
+    /// on `timeline`. After an error, call [`Self::undo_moves`] once no lock is held.
+    #[inline]
+    pub(crate) fn with_device_access(
+        &self,
+        timeline: &Arc<Timeline>,
+        blocks: &[Block],
+        dependencies: Dependencies,
+        enqueue: impl FnOnce(Dependencies) -> Result<Arc<Command>>,
+    ) -> Result<Arc<Command>> {
+        match &self.residency {
+            Some(residency) => {
+                residency.with_device_access(timeline, blocks, dependencies, enqueue)
+            }
+            None => enqueue(dependencies),
+        }
+    }
+
+    /// Brings back what went to the device for a command that was then refused, as far as that can
+    /// be done promptly. The user will not wait for such a command.
+    #[cold]
+    pub(crate) fn undo_moves(&self) {
+        if let Some(Err(error)) = self.residency.as_ref().map(|r| r.undo_moves()) {
+            log::warn!("{error}");
+        }
+    }
+
+    /// Whether other code may be using some block through a buffer view, on the coarse tier.
+    pub(crate) fn has_viewed_blocks(&self) -> bool {
+        self.residency.as_ref().is_some_and(|r| r.has_views())
+    }
+
+    /// Lets the host read and write a block of [`HostAccess::OnRequest`], once its commands have
+    /// ended, and until the next command that uses it.
+    pub(crate) fn bring_to_host(&self, block: &Block) -> Result<()> {
+        self.on_request(|residency| residency.bring_to_host(block.address))
+    }
+
+    /// Lets the host read such a block until [`Self::hide_from_host`]. Commands may read it too.
+    pub(crate) fn show_to_host(&self, block: &Block) -> Result<()> {
+        self.on_request(|residency| residency.show_to_host(block.address))
+    }
+
+    /// Lets commands write the block again.
+    pub(crate) fn hide_from_host(&self, block: &Block) -> Result<()> {
+        self.on_request(|residency| residency.hide_from_host(block.address))
+    }
+
+    fn on_request(&self, request: impl FnOnce(&Residency) -> Result<()>) -> Result<()> {
+        os::check_not_forked()?;
+        let result = self.residency.as_deref().map_or(Ok(()), request);
+        result.map_err(|error| self.scheduler.explain(error))
+    }
+}
+
+impl Drop for Memory {
+    fn drop(&mut self) {
+        if !os::is_forked() {
+            let regions = (self.heap.dismantle(), self.placeholder.take());
+            self.scheduler.when_idle(move || drop(regions));
+        }
+    }
+}
+
+/// Brings back the blocks whose commands have ended, in `scheduler`'s context and in those that its
+/// commands have depended on. Call it before the user learns that one of those commands has ended.
+#[inline]
+pub(crate) fn return_to_host(scheduler: &Arc<Scheduler>, ended: Ended) -> Result<()> {
+    if !scheduler.may_have_notices() {
+        return Ok(());
+    }
+    let return_in = |context: &Arc<Scheduler>| {
+        let result = with_residency(context, |residency| residency.return_to_host(ended));
+        result.unwrap_or(Ok(())).map_err(|e| context.explain(e))
+    };
+    let Some(upstream) = Upstream::of(scheduler) else {
+        return return_in(scheduler);
+    };
+    // One context's failure must not keep the others' memory from the host.
+    let result = upstream
+        .schedulers()
+        .map(return_in)
+        .fold(Ok(()), Result::and);
+    upstream.finish();
+    result
+}
+
+/// Sees to it that a host task, whose first step is `start`, will find with the host every block
+/// whose commands all come before it, whatever is submitted from now on.
+pub(crate) fn reserve_for_task(start: &Arc<Command>) {
+    let contexts = crate::schedule::mark_as_preceding_a_task(start);
+    for context in Upstream::of_all(contexts).schedulers() {
+        with_residency(context, Residency::reserve_ended_for_task);
+    }
+}
+
+fn with_residency<T>(context: &Scheduler, work: impl FnOnce(&Residency) -> T) -> Option<T> {
+    let memory = MEMORIES.get(context.backend().id())?;
+    memory.residency.as_deref().map(work)
 }

@@ -1,109 +1,138 @@
 //! What an address is, and whether a command may use it.
 
-use std::ffi::c_void;
+use std::fmt::Display;
+use std::sync::Arc;
 
-use super::{Block, Hold, Lookup, UsmKind};
+use super::pool::Lookup;
+use super::{Block, Hold, Memory, region};
+use crate::arg::UsmKind;
+use crate::cl::Location;
 use crate::error::{Error, Result, bail, error};
-use crate::{Context, Device, cl};
-
-/// The live allocation that an address lies in.
-#[derive(Clone, Copy, Debug)]
-#[non_exhaustive]
-pub struct PointerInfo<'a> {
-    /// Who may touch it.
-    pub kind: UsmKind,
-    /// The device it was allocated for; for host memory, the context's first.
-    pub device: &'a Device,
-    /// Its first byte.
-    pub base: *mut c_void,
-    /// Its size in bytes.
-    pub len: usize,
-}
+use crate::schedule::{Command, monitor};
+use crate::threads::pool;
 
 /// A checked range that a copy or fill may use.
-pub(crate) enum Operand {
+#[derive(Clone)]
+pub(crate) struct Operand {
+    pub(crate) location: Location,
+    pub(crate) source: Source,
+}
+
+/// Whose memory a range lies in.
+#[derive(Clone)]
+pub(crate) enum Source {
     /// It lies within one allocation of the queue's context.
-    Usm(Block),
+    Own(Block),
     /// It lies in no allocation that we know.
     Ordinary,
     /// It lies within another context's allocation, which serves as ordinary host memory.
-    Borrowed(Hold),
+    Borrowed(Arc<Hold>),
 }
 
 impl Operand {
     #[inline]
     pub(crate) fn block(&self) -> Option<Block> {
-        match self {
-            Self::Usm(block) => Some(*block),
+        match self.source {
+            Source::Own(block) => Some(block),
             _ => None,
+        }
+    }
+
+    /// Keeps another context's memory until `command` has ended, since that context's fences do not
+    /// cover this queue.
+    #[inline]
+    pub(crate) fn keep_for(&self, command: &Arc<Command>) {
+        if let Source::Borrowed(hold) = &self.source {
+            let hold = Arc::clone(hold);
+            monitor::after([Arc::clone(command)], &pool::JOBS, move || drop(hold));
         }
     }
 }
 
-impl Context {
-    /// The live allocation of this context that `pointer` lies in.
+impl Memory {
+    /// The live allocation of this context that `address` lies in.
     #[inline]
-    pub fn pointer_info(&self, pointer: *const c_void) -> Option<PointerInfo<'_>> {
-        cl::check_not_forked().ok()?;
-        let Lookup::Inside(Block {
-            kind,
-            device,
-            start,
-            len,
-            ..
-        }) = self.lookup(pointer.addr())
-        else {
-            return None;
-        };
-        Some(PointerInfo {
-            kind,
-            device: &self.devices()[device],
-            base: cl::pointer(start),
-            len,
+    pub(crate) fn allocation_at(&self, address: usize) -> Option<Block> {
+        match self.lookup(address) {
+            Lookup::Inside(block) => Some(block),
+            _ => None,
+        }
+    }
+
+    /// Whether `address` lies in memory of any context that has a host's and a device's copy.
+    #[inline]
+    pub(crate) fn has_two_copies(address: usize) -> bool {
+        region::owner_of(address).is_some_and(|owner| {
+            owner.residency.is_some() && owner.allocation_at(address).is_some()
         })
     }
 
-    /// Whether `pointer` lies in memory of any context that has a host's and a device's copy.
-    pub fn has_two_copies(pointer: *const c_void) -> bool {
-        let holds = |context: &Self| {
-            context.residency().is_some() && context.pointer_info(pointer).is_some()
-        };
-        !cl::is_forked() && Self::all().iter().any(holds)
-    }
-
-    /// Declares, or with `false` no longer, that kernels may reach the allocation that `pointer`
-    /// lies in through pointers stored in memory. Every launch in the context then counts as
-    /// using it. Drivers for discrete devices need this unless they have Intel's USM extension.
-    pub fn set_indirect_use(&self, pointer: *const c_void, used: bool) -> Result<()> {
-        cl::check_not_forked()?;
-        let mut state = self.heap().lock();
-        let found = state.lookup(pointer.addr());
-        let Lookup::Inside(block) = found else {
-            drop(state);
-            return Err(self.not_live(pointer.addr(), found, "the pointer"));
-        };
-        state.indirect.retain(|other| *other != block);
-        state.indirect.extend(used.then_some(block));
+    /// Declares, or no longer, that every kernel uses the allocation that `address` lies in.
+    pub(crate) fn set_indirect_use(&self, address: usize, is_used: bool) -> Result<()> {
+        let mut state = self.heap.lock();
+        match state.pool.lookup(address) {
+            Lookup::Inside(block) if is_used => _ = state.indirect.insert(block.address, block),
+            Lookup::Inside(block) => _ = state.indirect.remove(&block.address),
+            _ => {
+                drop(state);
+                return Err(self.not_live(address, "the pointer"));
+            }
+        }
         Ok(())
     }
 
     #[inline]
-    pub(crate) fn lookup(&self, address: usize) -> Lookup {
-        self.heap().lock().lookup(address)
+    fn lookup(&self, address: usize) -> Lookup {
+        self.heap.lock().pool.lookup(address)
     }
 
-    /// What another context has at `address`.
-    pub(crate) fn lookup_elsewhere(&self, address: usize) -> Option<(Self, Lookup)> {
-        self.others().find_map(|other| match other.lookup(address) {
-            // Just past an allocation, ordinary memory may begin.
-            Lookup::Unknown | Lookup::End(_) => None,
-            found => Some((other, found)),
-        })
+    /// The context that has memory at `address`, which may be this one, and what it has there.
+    #[inline]
+    fn lookup_anywhere(address: usize) -> Option<(Arc<Self>, Lookup)> {
+        let owner = region::owner_of(address)?;
+        match owner.lookup(address) {
+            Lookup::Unknown | Lookup::EndOfRegion(_) => None,
+            found => Some((owner, found)),
+        }
+    }
+
+    /// Whether any context's pool has the memory at `address`, in use or not.
+    pub(crate) fn is_pooled(address: usize) -> bool {
+        Self::lookup_anywhere(address).is_some()
     }
 
     /// Checks a range of one byte or more, which messages call `role`.
     #[inline]
     pub(crate) fn operand(&self, address: usize, bytes: usize, role: &str) -> Result<Operand> {
+        self.check_range(address, bytes, role, &self.lookup(address))
+    }
+
+    /// Checks a copy's destination and source, and gives them to `then`.
+    #[inline(always)]
+    pub(crate) fn with_copy_operands<T>(
+        &self,
+        (to, from): (usize, usize),
+        bytes: usize,
+        then: impl FnOnce(&Operand, &Operand) -> Result<T>,
+    ) -> Result<T> {
+        let state = self.heap.lock();
+        let (at_to, at_from) = (state.pool.lookup(to), state.pool.lookup(from));
+        drop(state);
+        then(
+            &self.check_range(to, bytes, "the copy's destination", &at_to)?,
+            &self.check_range(from, bytes, "the copy's source", &at_from)?,
+        )
+    }
+
+    /// `found` is what this context has at `address`.
+    #[inline(always)]
+    fn check_range(
+        &self,
+        address: usize,
+        bytes: usize,
+        role: &str,
+        found: &Lookup,
+    ) -> Result<Operand> {
         if address == 0 {
             bail!(InvalidPointer, "{role} is null");
         }
@@ -113,7 +142,7 @@ impl Context {
                 "{role} ({address:#x}) cannot hold {bytes} bytes: no memory can"
             );
         }
-        let within = |block: Block| {
+        let check_fit = |block: &Block| {
             let offset = address - block.start;
             if bytes > block.len - offset {
                 bail!(
@@ -123,55 +152,51 @@ impl Context {
                     block.kind
                 );
             }
-            Ok(block)
+            Ok(())
         };
-        match self.lookup(address) {
-            Lookup::Inside(block) | Lookup::End(block) => within(block).map(Operand::Usm),
-            Lookup::Freed => Err(self.not_live(address, Lookup::Freed, role)),
-            Lookup::Unknown => match self.lookup_elsewhere(address) {
-                None => Ok(Operand::Ordinary),
+        let source = match found {
+            Lookup::Inside(block) | Lookup::End(block) => {
+                check_fit(block)?;
+                let (location, source) = (block.locate(address), Source::Own(*block));
+                return Ok(Operand { location, source });
+            }
+            Lookup::Freed => return Err(self.not_live(address, role)),
+            Lookup::Unknown | Lookup::EndOfRegion(_) => match Self::lookup_anywhere(address) {
+                None => Source::Ordinary,
                 Some((other, Lookup::Inside(block)))
-                    if block.kind != UsmKind::Device && other.residency().is_none() =>
+                    if block.kind != UsmKind::Device && other.residency.is_none() =>
                 {
-                    Hold::new(&other, &within(block)?).map(Operand::Borrowed)
+                    check_fit(&block)?;
+                    Source::Borrowed(Hold::new(&other, &block)?.into())
                 }
-                Some(_) => Err(self.not_live(address, Lookup::Unknown, role)),
+                Some(_) => return Err(self.not_live(address, role)),
             },
-        }
+        };
+        let location = Location::Elsewhere(address);
+        Ok(Operand { location, source })
     }
 
     /// Checks a range that must lie in an allocation of this context.
-    pub(crate) fn usm_operand(&self, address: usize, bytes: usize, role: &str) -> Result<Block> {
+    pub(crate) fn own_range(&self, address: usize, bytes: usize, role: &str) -> Result<Block> {
         let block = self.operand(address, bytes, role)?.block();
-        block.ok_or_else(|| self.not_live(address, Lookup::Unknown, role))
+        block.ok_or_else(|| self.not_live(address, role))
     }
 
-    /// Says why `address`, for which this context `found` no live allocation, cannot be used.
+    /// Says why `address`, which is in no live allocation of this context, cannot be used.
     #[cold]
-    pub(crate) fn not_live(
-        &self,
-        address: usize,
-        found: Lookup,
-        role: impl std::fmt::Display,
-    ) -> Error {
-        let found = match found {
-            Lookup::Unknown => self
-                .lookup_elsewhere(address)
-                .map(|(other, found)| (Some(other), found)),
-            _ => Some((None, found)),
-        };
-        match found {
-            None => error!(
-                InvalidPointer,
-                "{role} ({address:#x}) is not in any USM allocation"
-            ),
-            Some((Some(other), Lookup::Inside(block))) => error!(
+    pub(crate) fn not_live(&self, address: usize, role: impl Display) -> Error {
+        match Self::lookup_anywhere(address) {
+            Some((other, Lookup::Inside(block))) if !std::ptr::eq(&*other, self) => error!(
                 ContextMismatch,
                 "{role} ({address:#x}) points into {} memory of another context (on {})",
                 block.kind,
-                other.devices()[block.device]
+                other.backend().devices[block.device]
             ),
-            Some(_) => error!(
+            None if matches!(self.lookup(address), Lookup::Unknown) => error!(
+                InvalidPointer,
+                "{role} ({address:#x}) is not in any USM allocation"
+            ),
+            _ => error!(
                 InvalidPointer,
                 "{role} ({address:#x}) points into freed memory, or past the end of an allocation"
             ),
@@ -186,7 +211,7 @@ impl Context {
                 "the pointer to free ({address:#x}) is {} bytes into its allocation, not at the start",
                 address - block.start
             ),
-            _ => self.not_live(address, found, "the pointer to free"),
+            _ => self.not_live(address, "the pointer to free"),
         }
     }
 }

@@ -1,58 +1,21 @@
-//! The bookkeeping of regions and blocks: the registry that maps any address to its allocation,
-//! and the pool of blocks to reuse. It never calls the driver.
+//! The bookkeeping of regions and blocks: which allocation lies at an address, and which blocks
+//! are free for reuse. It never calls the driver.
 
 use std::cell::Cell;
+use std::collections::BTreeMap;
 
+use slab::Slab;
 use smallvec::SmallVec;
 
-use super::UsmKind;
-use super::region::DriverMemory;
+use super::class::Class;
+use super::region::Region;
+use crate::arg::UsmKind;
+use crate::cl::Location;
 
-/// The alignment that every driver gives: that of OpenCL's largest type.
-pub(super) const DRIVER_ALIGNMENT: usize = 128;
 /// Blocks up to this size share a region.
 const MAX_SLAB_BLOCK: usize = 256 << 10;
 const SLAB_BYTES: usize = 2 << 20;
 const MAX_SLAB_BLOCKS: usize = 1024;
-/// Sizes are rounded up to one of this many steps between two powers of two.
-const STEPS: usize = 8;
-
-/// Blocks that can stand in for each other.
-#[derive(Clone, Copy)]
-pub(super) struct Class {
-    pub(super) kind: UsmKind,
-    /// An index into the context's devices.
-    pub(super) device: usize,
-    pub(super) capacity: usize,
-    /// The position of `capacity` among all capacities, or `None` if such blocks are not reused.
-    step: Option<usize>,
-}
-
-impl Class {
-    /// The class that serves `bytes`, which is at most `isize::MAX`.
-    #[inline]
-    pub(super) fn of(kind: UsmKind, device: usize, bytes: usize) -> Self {
-        let units = bytes.div_ceil(DRIVER_ALIGNMENT);
-        let shift = (units / STEPS).checked_ilog2().unwrap_or(0) as usize;
-        let steps = units.div_ceil(1 << shift);
-        let capacity = (steps << shift) * DRIVER_ALIGNMENT;
-        Self {
-            kind,
-            device,
-            capacity,
-            step: Some(shift * STEPS + steps),
-        }
-    }
-
-    /// A class of one block, with nothing to spare.
-    pub(super) fn exactly(self, bytes: usize) -> Self {
-        Self {
-            capacity: bytes,
-            step: None,
-            ..self
-        }
-    }
-}
 
 /// How a region is cut up.
 #[derive(Clone, Copy)]
@@ -76,93 +39,118 @@ impl Layout {
     }
 }
 
+/// Names a block within its pool.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) struct BlockId {
+    region: u32,
+    index: u32,
+}
+
 /// One live allocation and the block that holds it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Block {
-    /// Where the block starts. This names it.
-    pub(crate) address: usize,
-    pub(crate) capacity: usize,
-    /// Where the user's bytes start.
+    pub(super) id: BlockId,
+    /// Where its region starts.
+    pub(super) region: usize,
+    /// Where the block starts, and its size.
+    pub(super) address: usize,
+    pub(super) capacity: usize,
+    /// Where the user's bytes start, and how many they are.
     pub(crate) start: usize,
     pub(crate) len: usize,
     pub(crate) kind: UsmKind,
+    /// An index into the context's devices.
     pub(crate) device: usize,
+}
+
+impl Block {
+    /// The location of an `address` in the block, or just past it.
+    #[inline]
+    pub(crate) fn locate(&self, address: usize) -> Location {
+        Location::Region {
+            region: self.region,
+            offset: address - self.region,
+        }
+    }
 }
 
 /// What lies at an address.
 #[derive(Clone, Copy)]
-pub(crate) enum Lookup {
+pub(super) enum Lookup {
     Inside(Block),
-    /// It is one past the allocation's last byte.
+    /// It is one past the allocation's last byte, and still in the pool's memory.
     End(Block),
+    /// It is one past the last byte of both the allocation and its region, so other memory may
+    /// begin there.
+    EndOfRegion(Block),
     /// It is in the pool's memory, but in no allocation.
     Freed,
     Unknown,
 }
 
+/// What is in one block.
 #[derive(Clone, Copy, Default)]
-struct Slot {
+struct Occupant {
     offset: usize,
     /// Zero unless the allocation is live.
     len: usize,
-    /// The allocation itself counts as one.
+    /// How many things keep the block from reuse. The allocation itself counts as one.
     holds: usize,
 }
 
-struct Region {
-    memory: DriverMemory,
+/// A region, cut into blocks.
+struct Carved {
+    region: Region,
     layout: Layout,
-    slots: Box<[Slot]>,
-    vacant: Vec<u16>,
-    /// When it last became wholly vacant.
+    occupants: Box<[Occupant]>,
+    vacant: Vec<u32>,
+    /// Its index in its class's free list, while it has a vacant block.
+    free_list_index: usize,
+    /// When it last became wholly vacant, by the pool's clock.
     idle_since: u64,
+    /// Its key in [`Pool::by_idle_time`], if it is there.
+    listed_since: Option<u64>,
 }
 
-impl Region {
+impl Carved {
     fn is_idle(&self) -> bool {
-        self.vacant.len() == self.slots.len()
+        self.vacant.len() == self.occupants.len()
     }
 
     #[inline]
-    fn index_of(&self, address: usize) -> usize {
-        ((address - self.memory.address) / self.layout.stride).min(self.slots.len() - 1)
-    }
-
-    #[inline]
-    fn block(&self, index: usize) -> Block {
-        let Class {
-            kind,
-            device,
-            capacity,
-            ..
-        } = self.layout.class;
-        let (slot, address) = (
-            self.slots[index],
-            self.memory.address + index * self.layout.stride,
-        );
+    fn block(&self, id: BlockId) -> Block {
+        let (class, index) = (self.layout.class, id.index as usize);
+        let address = self.region.address + index * self.layout.stride;
         Block {
+            id,
+            region: self.region.address,
             address,
-            capacity,
-            start: address + slot.offset,
-            len: slot.len,
-            kind,
-            device,
+            capacity: class.capacity,
+            start: address + self.occupants[index].offset,
+            len: self.occupants[index].len,
+            kind: class.kind,
+            device: class.device,
         }
     }
 }
 
-pub(super) type Evicted = SmallVec<[DriverMemory; 1]>;
+/// Regions that have left the pool, and go back to the driver when they are dropped.
+pub(super) type Evicted = SmallVec<[Region; 1]>;
 
 pub(super) struct Pool {
-    /// Sorted by address.
-    regions: Vec<(usize, Box<Region>)>,
-    /// The region found last, which is likely to be asked for next.
+    regions: Slab<Carved>,
+    /// The keys of `regions`, by the address at which each starts.
+    by_address: BTreeMap<usize, usize>,
+    /// The key of the region found last, which is likely to be asked for next.
     recent: Cell<usize>,
-    /// For each device and kind, then each step: the addresses of regions with a vacant block.
-    shelves: Vec<Vec<Vec<usize>>>,
+    /// For each device and kind, then each size: the regions that have a vacant block.
+    free_lists: Vec<Vec<Vec<usize>>>,
+    /// Every idle region, by a time no later than the one at which it became idle. Regions that have
+    /// been used since are put right only when one must be evicted, so reuse costs nothing here.
+    by_idle_time: BTreeMap<u64, usize>,
+    clock: u64,
     /// The alignment of blocks within a region.
     spacing: usize,
-    clock: u64,
     /// The most that `cached` may be.
     pub(super) limit: usize,
     /// The bytes in wholly vacant regions.
@@ -176,11 +164,13 @@ pub(super) struct Pool {
 impl Pool {
     pub(super) fn new(devices: usize, spacing: usize, limit: usize) -> Self {
         Self {
-            regions: Vec::new(),
+            regions: Slab::new(),
+            by_address: BTreeMap::new(),
             recent: Cell::new(0),
-            shelves: vec![Vec::new(); devices * 3],
-            spacing,
+            free_lists: vec![Vec::new(); devices * 3],
+            by_idle_time: BTreeMap::new(),
             clock: 0,
+            spacing,
             limit,
             cached: 0,
             reserved: 0,
@@ -205,224 +195,213 @@ impl Pool {
     }
 
     /// Allocates from a region that we have.
-    #[inline]
+    #[inline(always)]
     pub(super) fn take(&mut self, class: Class, bytes: usize, alignment: usize) -> Option<Block> {
-        let base = *self.shelf(class)?.last()?;
-        self.occupy(self.position(base)?, bytes, alignment)
+        let key = *self.free_list(class)?.last()?;
+        self.occupy(key, bytes, alignment)
     }
 
     /// Allocates from a new region.
     pub(super) fn grow(
         &mut self,
-        memory: DriverMemory,
+        region: Region,
         layout: Layout,
         bytes: usize,
         alignment: usize,
     ) -> Option<Block> {
-        let base = memory.address;
-        self.reserved += memory.bytes;
-        self.cached += memory.bytes;
-        let region = Region {
-            memory,
+        let address = region.address;
+        self.reserved += region.bytes;
+        self.cached += region.bytes;
+        let key = self.regions.insert(Carved {
+            region,
             layout,
-            slots: vec![Slot::default(); layout.blocks].into(),
-            vacant: (0..layout.blocks as u16).rev().collect(),
+            occupants: vec![Occupant::default(); layout.blocks].into(),
+            vacant: (0..layout.blocks as u32).rev().collect(),
+            free_list_index: 0,
             idle_since: 0,
-        };
-        let position = self.regions.partition_point(|(other, _)| *other < base);
-        self.regions.insert(position, (base, Box::new(region)));
-        if let Some(shelf) = self.shelf(layout.class) {
-            shelf.push(base);
-        }
-        self.occupy(position, bytes, alignment)
+            listed_since: None,
+        });
+        self.by_address.insert(address, key);
+        self.add_to_free_list(key);
+        self.occupy(key, bytes, alignment)
     }
 
-    /// The region must be the last on its shelf.
-    #[inline]
-    fn occupy(&mut self, position: usize, bytes: usize, alignment: usize) -> Option<Block> {
-        let region = &mut self.regions[position].1;
-        if region.is_idle() {
-            self.cached -= region.memory.bytes;
+    /// The region must be the last in its free list.
+    #[inline(always)]
+    fn occupy(&mut self, key: usize, bytes: usize, alignment: usize) -> Option<Block> {
+        let carved = &mut self.regions[key];
+        if carved.is_idle() {
+            self.cached -= carved.region.bytes;
         }
-        let index = usize::from(region.vacant.pop()?);
-        let address = region.block(index).address;
-        let offset = address.wrapping_neg() & (alignment - 1);
-        region.slots[index] = Slot {
-            offset,
+        let id = BlockId {
+            region: key as u32,
+            index: carved.vacant.pop()?,
+        };
+        carved.occupants[id.index as usize] = Occupant {
+            offset: carved.block(id).address.wrapping_neg() & (alignment - 1),
             len: bytes,
             holds: 1,
         };
-        let (block, class, full) = (
-            region.block(index),
-            region.layout.class,
-            region.vacant.is_empty(),
-        );
-        if full && let Some(shelf) = self.shelf(class) {
-            shelf.pop();
+        let (block, class) = (carved.block(id), carved.layout.class);
+        if carved.vacant.is_empty()
+            && let Some(free_list) = self.free_list(class)
+        {
+            free_list.pop();
         }
         self.used += bytes;
         Some(block)
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn lookup(&self, address: usize) -> Lookup {
-        let Some(position) = self.position(address) else {
+        let Some((key, carved)) = self.region_at(address) else {
             return Lookup::Unknown;
         };
-        let region = &self.regions[position].1;
-        let block = region.block(region.index_of(address));
+        let offset = address - carved.region.address;
+        let index = (offset / carved.layout.stride).min(carved.occupants.len() - 1);
+        let block = carved.block(BlockId {
+            region: key as u32,
+            index: index as u32,
+        });
+        let is_past_region = offset == carved.region.bytes;
         match address.checked_sub(block.start) {
             Some(offset) if offset < block.len => Lookup::Inside(block),
-            Some(offset) if offset == block.len && block.len > 0 => Lookup::End(block),
-            _ if address - region.memory.address == region.memory.bytes => Lookup::Unknown,
+            Some(offset) if offset == block.len && block.len > 0 => match is_past_region {
+                true => Lookup::EndOfRegion(block),
+                false => Lookup::End(block),
+            },
+            _ if is_past_region => Lookup::Unknown,
             _ => Lookup::Freed,
         }
     }
 
-    /// The address and size of the region that holds `address`.
-    pub(super) fn region_of(&self, address: usize) -> Option<(usize, usize)> {
-        let memory = &self.regions[self.position(address)?].1.memory;
-        Some((memory.address, memory.bytes))
+    /// The size of the region that holds a block.
+    pub(super) fn region_bytes(&self, id: BlockId) -> usize {
+        self.regions[id.region as usize].region.bytes
     }
 
     /// Ends a live allocation, which keeps its hold on the block.
     #[inline]
-    pub(super) fn forget(&mut self, block: &Block) {
-        if let Some(slot) = self.slot(block.address) {
-            slot.len = 0;
-            self.used -= block.len;
-        }
+    pub(super) fn end_allocation(&mut self, block: &Block) {
+        self.occupant(block.id).len = 0;
+        self.used -= block.len;
     }
 
-    pub(super) fn hold(&mut self, block: usize) {
-        if let Some(slot) = self.slot(block) {
-            slot.holds += 1;
-        }
+    /// Adds a hold on a block that has one already.
+    pub(super) fn hold(&mut self, id: BlockId) {
+        self.occupant(id).holds += 1;
     }
 
-    /// Returns whether that was the last hold.
+    /// Removes a hold, and returns whether that was the last.
     #[inline]
-    pub(super) fn unhold(&mut self, block: usize) -> bool {
-        self.slot(block).is_some_and(|slot| {
-            slot.holds -= 1;
-            slot.holds == 0
-        })
+    pub(super) fn release_hold(&mut self, id: BlockId) -> bool {
+        let occupant = self.occupant(id);
+        occupant.holds -= 1;
+        occupant.holds == 0
     }
 
     /// Makes a block with no holds available again. No command may be able to touch it.
     #[inline]
-    pub(super) fn recycle(&mut self, block: usize, evicted: &mut Evicted) {
-        let Some(position) = self.position(block) else {
+    pub(super) fn recycle(&mut self, id: BlockId, evicted: &mut Evicted) {
+        let key = id.region as usize;
+        self.regions[key].vacant.push(id.index);
+        if self.regions[key].vacant.len() == 1 {
+            self.add_to_free_list(key);
+        }
+        let carved = &mut self.regions[key];
+        if !carved.is_idle() {
             return;
-        };
+        }
         self.clock += 1;
-        let (base, region) = &mut self.regions[position];
-        region.vacant.push(region.index_of(block) as u16);
-        region.idle_since = self.clock;
-        let (base, class, bytes) = (*base, region.layout.class, region.memory.bytes);
-        let (was_full, is_idle) = (region.vacant.len() == 1, region.is_idle());
-        if was_full && let Some(shelf) = self.shelf(class) {
-            shelf.push(base);
+        carved.idle_since = self.clock;
+        self.cached += carved.region.bytes;
+        if carved.layout.class.step.is_none() || carved.region.bytes > self.limit {
+            evicted.push(self.evict(key));
+        } else if carved.listed_since.is_none() {
+            carved.listed_since = Some(self.clock);
+            self.by_idle_time.insert(self.clock, key);
         }
-        if is_idle {
-            self.cached += bytes;
-            if class.step.is_none() || bytes > self.limit {
-                evicted.push(self.evict(position));
-            }
-            self.shrink_to(self.limit, evicted);
-        }
+        self.shrink_to(self.limit, evicted);
     }
 
     /// Gives up the regions that have been idle longest until at most `bytes` are cached.
     #[inline]
     pub(super) fn shrink_to(&mut self, bytes: usize, evicted: &mut Evicted) {
-        while self.cached > bytes {
-            let idle = self
-                .regions
-                .iter()
-                .enumerate()
-                .filter(|(_, (_, region))| region.is_idle());
-            let Some((oldest, _)) = idle.min_by_key(|(_, (_, region))| region.idle_since) else {
-                return;
-            };
-            evicted.push(self.evict(oldest));
-        }
-    }
-
-    fn evict(&mut self, position: usize) -> DriverMemory {
-        let (base, mut region) = self.regions.remove(position);
-        // Under the heap's lock, so that an allocation short of memory cannot miss the region.
-        region.memory.announce_release();
-        if let Some(shelf) = self.shelf(region.layout.class) {
-            shelf.retain(|&other| other != base);
-        }
-        self.cached -= region.memory.bytes;
-        self.reserved -= region.memory.bytes;
-        region.memory
-    }
-
-    /// The region that holds `address`, or else ends there.
-    #[inline]
-    fn position(&self, address: usize) -> Option<usize> {
-        if let Some((base, region)) = self.regions.get(self.recent.get())
-            && address.wrapping_sub(*base) < region.memory.bytes
+        while self.cached > bytes
+            && let Some((listed_since, key)) = self.by_idle_time.pop_first()
         {
-            return Some(self.recent.get());
+            let carved = &mut self.regions[key];
+            carved.listed_since = None;
+            if carved.is_idle() && carved.idle_since == listed_since {
+                evicted.push(self.evict(key));
+            } else if carved.is_idle() {
+                carved.listed_since = Some(carved.idle_since);
+                self.by_idle_time.insert(carved.idle_since, key);
+            }
         }
-        let position = self
-            .regions
-            .partition_point(|(base, _)| *base <= address)
-            .checked_sub(1)?;
-        let (base, region) = &self.regions[position];
-        (address - base <= region.memory.bytes)
-            .then_some(position)
-            .inspect(|&found| self.recent.set(found))
+    }
+
+    /// Takes every region out, for a pool that is being dropped.
+    pub(super) fn dismantle(&mut self) -> Vec<Region> {
+        self.regions.drain().map(|carved| carved.region).collect()
+    }
+
+    fn evict(&mut self, key: usize) -> Region {
+        let mut carved = self.regions.remove(key);
+        // This is under the heap's lock, so an allocation that is short of memory cannot miss it.
+        carved.region.announce_free();
+        self.by_address.remove(&carved.region.address);
+        if let Some(listed_since) = carved.listed_since {
+            self.by_idle_time.remove(&listed_since);
+        }
+        let index = carved.free_list_index;
+        if let Some(free_list) = self.free_list(carved.layout.class) {
+            free_list.swap_remove(index);
+            if let Some(&moved) = free_list.get(index) {
+                self.regions[moved].free_list_index = index;
+            }
+        }
+        self.cached -= carved.region.bytes;
+        self.reserved -= carved.region.bytes;
+        carved.region
+    }
+
+    /// The region that holds `address`, or else ends there, with its key.
+    #[inline]
+    fn region_at(&self, address: usize) -> Option<(usize, &Carved)> {
+        if let Some(carved) = self.regions.get(self.recent.get())
+            && address.wrapping_sub(carved.region.address) < carved.region.bytes
+        {
+            return Some((self.recent.get(), carved));
+        }
+        let (start, &key) = self.by_address.range(..=address).next_back()?;
+        let carved = &self.regions[key];
+        (address - start <= carved.region.bytes).then(|| {
+            self.recent.set(key);
+            (key, carved)
+        })
     }
 
     #[inline]
-    fn slot(&mut self, block: usize) -> Option<&mut Slot> {
-        let position = self.position(block)?;
-        let region = &mut self.regions[position].1;
-        Some(&mut region.slots[region.index_of(block)])
+    fn occupant(&mut self, id: BlockId) -> &mut Occupant {
+        &mut self.regions[id.region as usize].occupants[id.index as usize]
     }
 
+    fn add_to_free_list(&mut self, key: usize) {
+        if let Some(free_list) = self.free_list(self.regions[key].layout.class) {
+            free_list.push(key);
+            self.regions[key].free_list_index = free_list.len() - 1;
+        }
+    }
+
+    /// `None` for a class whose blocks are not reused.
     #[inline]
-    fn shelf(&mut self, class: Class) -> Option<&mut Vec<usize>> {
-        let (shelves, step) = (
-            &mut self.shelves[class.device * 3 + class.kind as usize],
-            class.step?,
-        );
-        if shelves.len() <= step {
-            shelves.resize_with(step + 1, Vec::new);
+    fn free_list(&mut self, class: Class) -> Option<&mut Vec<usize>> {
+        let by_size = &mut self.free_lists[class.device * 3 + class.kind as usize];
+        let step = class.step?;
+        if by_size.len() <= step {
+            by_size.resize_with(step + 1, Vec::new);
         }
-        Some(&mut shelves[step])
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_class_fits_its_sizes_closely_and_has_one_step() {
-        let mut sizes: Vec<usize> = (1..40_000).collect();
-        sizes.extend((16..63).flat_map(|bits| [(1 << bits) - 1, 1 << bits, (1 << bits) + 1]));
-        let classes: Vec<_> = sizes
-            .iter()
-            .map(|&size| Class::of(UsmKind::Host, 0, size))
-            .collect();
-        for (&size, class) in sizes.iter().zip(&classes) {
-            assert!(class.capacity >= size);
-            assert!(
-                class.capacity - size < DRIVER_ALIGNMENT + size / STEPS,
-                "{size}"
-            );
-        }
-        for pair in classes.windows(2) {
-            assert_eq!(
-                pair[0].step.cmp(&pair[1].step),
-                pair[0].capacity.cmp(&pair[1].capacity)
-            );
-        }
+        Some(&mut by_size[step])
     }
 }

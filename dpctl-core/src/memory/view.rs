@@ -1,78 +1,49 @@
 //! OpenCL buffers over USM, for other libraries.
 
-use std::ffi::c_void;
+use std::sync::Arc;
 
-use opencl_sys::cl_mem;
-
-use super::{Block, Hold};
+use super::{Block, Hold, Memory};
+use crate::cl;
+use crate::device::{Device, MemoryTier};
 use crate::error::{ErrorKind, Result, bail};
-use crate::host::workers;
-use crate::{Queue, cl};
+use crate::os;
+use crate::threads::pool;
 
-impl Queue {
-    /// An OpenCL buffer over the same `bytes` as `pointer`, never a copy, which the caller must
-    /// release. It keeps the allocation alive until then.
-    ///
-    /// On the coarse tier this gives the memory to the device, in this queue's order. Memory that
-    /// moves only [on request](super::HostAccess::OnRequest) must be there already.
-    pub fn buffer_view(&self, pointer: *const c_void, bytes: usize) -> Result<cl_mem> {
-        self.view(pointer, bytes)?.export(true)
-    }
-
-    /// Calls `work` with a [`Self::buffer_view`], and releases that afterwards.
-    pub fn with_buffer_view<R>(
-        &self,
-        pointer: *const c_void,
+impl Memory {
+    /// A buffer over the same `bytes` as `address`, which keeps their allocation alive. On the coarse
+    /// tier, every command from now on gives that allocation to the device.
+    pub(crate) fn view(
+        self: &Arc<Self>,
+        device: &Device,
+        address: usize,
         bytes: usize,
-        work: impl FnOnce(cl_mem) -> R,
-    ) -> Result<R> {
-        self.view(pointer, bytes).map(|view| work(view.raw()))
-    }
-
-    fn view(&self, pointer: *const c_void, bytes: usize) -> Result<cl::Mem> {
-        cl::check_not_forked()?;
-        let (context, address) = (self.context(), pointer.addr());
+    ) -> Result<cl::Mem> {
         if bytes == 0 {
             bail!(InvalidArgument, "a buffer view cannot be empty");
         }
-        let block = context.usm_operand(address, bytes, "the view's range")?;
-        let hold = Hold::new(context, &block)?;
+        let block = self.own_range(address, bytes, "the view's range")?;
+        let hold = Hold::new(self, &block)?;
         let view = self.alias(&block, address, bytes).map_err(|error| {
-            error.during(
-                ErrorKind::Unsupported,
-                format_args!("cannot view USM on {} without a copy", self.device()),
-            )
+            let doing = format_args!("cannot view USM on {device} without a copy");
+            error.during(ErrorKind::Unsupported, doing)
         })?;
-        context.backend().share();
-        let loan = context
-            .residency()
-            .and_then(|residency| residency.lend(block.address));
-        if context.residency().is_some() {
-            let was_idle = self.is_idle();
-            let handed_over = self.barrier(&[])?;
-            if was_idle {
-                // The caller may well use the view on another queue.
-                handed_over.command().wait();
-            }
-        }
+        self.backend().export();
+        let loan = (self.residency_of(&block)).and_then(|residency| residency.lend(block.address));
         view.on_destroy(move || {
             drop(loan);
-            if !cl::is_forked() {
-                workers::spawn(Box::new(move || drop(hold)));
+            if !os::is_forked() {
+                pool::JOBS.spawn(Box::new(move || drop(hold)));
             }
         })?;
         Ok(view)
     }
 
-    /// The caller must keep `block` alive for as long as the buffer.
+    /// The caller must hold `block` for as long as the buffer lives.
     fn alias(&self, block: &Block, address: usize, bytes: usize) -> Result<cl::Mem> {
-        let (context, backend) = (self.context(), self.context().backend());
-        let Some((base, region_bytes)) = context.heap().lock().pool.region_of(block.address) else {
-            bail!(InvalidPointer, "the memory has been freed");
-        };
-        let alignment = backend.sub_buffer_alignment();
-        let is_aligned = (address - base).is_multiple_of(alignment);
-        if !is_aligned && !backend.quirks.aliases_any_address {
+        let backend = self.backend();
+        let (offset, alignment) = (address - block.region, backend.sub_buffer_alignment());
+        let is_aligned = offset.is_multiple_of(alignment);
+        if !is_aligned && !backend.driver.guarantees.aliases_any_address {
             bail!(
                 Unsupported,
                 "its driver needs a view to start a multiple of {alignment} bytes into the allocation, not {}",
@@ -80,16 +51,16 @@ impl Queue {
             );
         }
         // Only a buffer over the start of the driver's own allocation is promised to alias it.
-        let is_direct = backend.plain_memory || !is_aligned;
+        let is_direct = backend.memory_is_ordinary || !is_aligned;
         let (start, len) = if is_direct {
             (address, bytes)
         } else {
-            (base, region_bytes)
+            (block.region, self.heap.lock().pool.region_bytes(block.id))
         };
         // SAFETY: the caller keeps the block, and so its region, alive.
         let buffer = unsafe { cl::Mem::over(&backend.handle, start, len) }?;
-        let is_svm = matches!(backend.usm, Some(cl::Usm::Svm { .. }));
-        if is_svm && !backend.plain_memory && !buffer.aliases_svm()? {
+        let is_svm = backend.tier != MemoryTier::IntelUsm;
+        if is_svm && !backend.memory_is_ordinary && !buffer.aliases_svm()? {
             bail!(
                 Unsupported,
                 "its driver would give the buffer storage of its own"
@@ -98,7 +69,7 @@ impl Queue {
         if is_direct {
             Ok(buffer)
         } else {
-            buffer.part(address - base, bytes)
+            buffer.part(offset, bytes)
         }
     }
 }

@@ -3,17 +3,23 @@
 use std::ffi::c_void;
 use std::sync::Arc;
 
-use smallvec::SmallVec;
-
 use super::Queue;
-use crate::cl;
+use super::op::Op;
 use crate::error::{Result, bail};
 use crate::event::Event;
-use crate::host::{monitor, team};
 use crate::memory::Operand;
+use crate::os;
+use crate::schedule::{Command, Dependencies, Label, Submission};
+use crate::threads::team;
 
-/// Up to this size, the calling thread does a copy or fill sooner than a driver can start one.
-pub(super) const MAX_INLINE_BYTES: usize = 32 << 10;
+/// A checked copy, whose ranges are disjoint, and stay valid and undisturbed until the command has
+/// ended.
+pub(super) struct Copy<'a> {
+    pub(super) to: &'a Operand,
+    pub(super) from: &'a Operand,
+    /// Never zero.
+    pub(super) bytes: usize,
+}
 
 impl Queue {
     /// Submits a copy of `bytes`. Either side may be USM or ordinary host memory.
@@ -29,77 +35,51 @@ impl Queue {
         bytes: usize,
         after: &[&Event],
     ) -> Result<Event> {
-        cl::check_not_forked()?;
+        os::check_not_forked()?;
         if bytes == 0 {
             return self.marker(after);
         }
-        let (context, backend) = (self.context(), self.context().backend());
-        let usm = backend.usm()?;
-        let (destination, source) = (to.expose_provenance(), from.expose_provenance());
-        let operands = [
-            context.operand(destination, bytes, "the copy's destination")?,
-            context.operand(source, bytes, "the copy's source")?,
-        ];
-        if destination.abs_diff(source) < bytes {
-            bail!(
-                InvalidPointer,
-                "the copy's source ({from:p}) and destination ({to:p}) overlap: it is {bytes} bytes long"
-            );
-        }
-        let dependencies = self.resolve(after)?;
-
-        if bytes <= MAX_INLINE_BYTES && backend.plain_memory && self.can_run_inline(&dependencies) {
-            // SAFETY: the host can reach all of this context's memory, the ranges are checked or
-            // vouched for, they are disjoint, and everything ordered before the copy has ended.
-            unsafe { std::ptr::copy_nonoverlapping(from.cast::<u8>(), to.cast::<u8>(), bytes) };
-            return Ok(self.ran_inline(dependencies));
-        }
-        if let Some(size) = self.team_for(bytes) {
-            let event = self.submit_host_work(dependencies, &[], move || {
-                team::share(size, bytes, 1, |offset, bytes| {
-                    let (to, from) = (
-                        cl::pointer(destination + offset),
-                        cl::pointer(source + offset),
-                    );
-                    // SAFETY: as above, and each piece goes to one thread.
-                    unsafe { to.copy_from_nonoverlapping(from, bytes) }
-                })
-            })?;
-            keep_borrowed(&event, operands);
-            return Ok(event);
-        }
-        let blocks: SmallVec<[_; 2]> = operands.iter().filter_map(Operand::block).collect();
-        // SAFETY: the caller's promise covers what the checks above could not.
-        let event = match unsafe { self.staged_copy(&operands, destination, source, bytes) } {
-            Some(work) => self.submit_host_work(dependencies, &blocks, work),
-            None => self.submit(dependencies, &blocks, |queue, after| {
-                // SAFETY: as above.
-                queue.enqueue(after, |slot| unsafe {
-                    usm.copy(slot, destination, source, bytes)
-                })
-            }),
-        }?;
-        keep_borrowed(&event, operands);
-        Ok(event)
-    }
-
-    /// How many of the host's threads should copy or fill `bytes` in the driver's place, if any.
-    /// CPU drivers use one core, which moves half of what two do.
-    #[inline]
-    pub(super) fn team_for(&self, bytes: usize) -> Option<usize> {
-        if !self.context().backend().plain_memory {
-            return None;
-        }
-        let units = self.device().info().max_compute_units as usize;
-        Some(team::size_for(bytes).min(units)).filter(|&size| size > 1)
+        self.context().backend().usm()?;
+        let memory = self.context().memory();
+        let addresses = (to.expose_provenance(), from.expose_provenance());
+        memory.with_copy_operands(addresses, bytes, |destination, source| {
+            if to.addr().abs_diff(from.addr()) < bytes {
+                bail!(
+                    InvalidPointer,
+                    "the copy's source ({from:p}) and destination ({to:p}) overlap: it is {bytes} bytes long"
+                );
+            }
+            let (to, from) = (destination, source);
+            self.submit(Op::Copy(Copy { to, from, bytes }), after)
+        })
     }
 }
 
-/// Holds other contexts' memory until `event` ends, since their fences do not cover this queue.
-pub(super) fn keep_borrowed(event: &Event, operands: impl IntoIterator<Item = Operand>) {
-    for operand in operands {
-        if let Operand::Borrowed(hold) = operand {
-            monitor::after([Arc::clone(event.command())], move || drop(hold));
-        }
+impl Copy<'_> {
+    /// Does the work on up to `threads` of the host's threads, this one included.
+    ///
+    /// # Safety
+    ///
+    /// The host must be able to reach both ranges, and it must be the command's turn to run.
+    #[inline]
+    pub(super) unsafe fn run_on_host(&self, threads: usize) -> Result<()> {
+        team::share(threads, self.bytes, 1, |offset, bytes| {
+            let [to, from] = [self.to, self.from].map(|side| side.location.skip(offset).as_ptr());
+            // SAFETY: the caller's promise. The ranges are disjoint, and each piece goes to one thread.
+            unsafe { to.copy_from_nonoverlapping(from, bytes) }
+        })
+    }
+
+    pub(super) fn enqueue(
+        &self,
+        queue: &mut Submission,
+        label: Label,
+        dependencies: Dependencies,
+    ) -> Result<Arc<Command>> {
+        let (usm, bytes) = (queue.backend().usm()?, self.bytes);
+        // SAFETY: the ranges are checked, or vouched for by the caller of `Queue::copy`.
+        queue.enqueue(label, dependencies, |next| unsafe {
+            usm.copy(next, self.to.location, self.from.location, bytes)
+        })
     }
 }

@@ -1,92 +1,30 @@
-//! Fills. Drivers take only patterns whose size is a power of two that divides the address, so
-//! any other fill is put together from those and from copies.
+//! Fills.
 
 use std::ffi::c_void;
 use std::sync::Arc;
 
-use smallvec::SmallVec;
-
 use super::Queue;
-use super::copy::{MAX_INLINE_BYTES, keep_borrowed};
-use crate::cl;
+use super::fill_plan::{Pattern, Step, plan, window};
+use super::op::Op;
+use crate::cl::Enqueue;
 use crate::error::{Result, bail};
-use crate::event::{Command, Dependencies, Event};
-use crate::host::{self, team};
+use crate::event::Event;
 use crate::memory::Operand;
+use crate::schedule::{Command, Dependencies, Label, Submission};
+use crate::{os, threads};
 
-const MAX_PATTERN_BYTES: usize = 128;
-/// The pattern size at which drivers that care reach their full speed.
-const WIDE: usize = 16;
-/// From this size on, a wide pattern is worth extra commands for the unaligned ends.
-const MIN_SPLIT_BYTES: usize = 1 << 20;
-
-type Pattern = SmallVec<[u8; WIDE]>;
-
-/// One command of a fill. Offsets count from the fill's start.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum Step {
-    /// Repeats the `width` bytes that belong at `offset`.
-    Repeat {
-        offset: usize,
-        bytes: usize,
-        width: usize,
-    },
-    /// Copies the fill's first `bytes` to `offset`.
-    Double { offset: usize, bytes: usize },
-}
-
-/// The steps that fill `bytes` at `address` with a pattern of `period` bytes.
-fn plan(address: usize, bytes: usize, period: usize, widen: bool) -> SmallVec<[Step; 4]> {
-    let mut steps = SmallVec::new();
-    let widen = widen && (bytes >= MIN_SPLIT_BYTES || (address | bytes).is_multiple_of(WIDE));
-    let body_width = if widen { period.max(WIDE) } else { period };
-    // Other periods get their first element piece by piece, and then double it.
-    let direct = if period.is_power_of_two() {
-        bytes
-    } else {
-        period
-    };
-    let mut offset = 0;
-    while offset < direct {
-        let (alignment, left) = (1 << (address + offset).trailing_zeros(), direct - offset);
-        let step = if period.is_power_of_two() && body_width <= alignment.min(left) {
-            (left - left % body_width, body_width)
-        } else {
-            let piece = alignment.min(1 << left.ilog2());
-            (piece, piece)
-        };
-        steps.push(Step::Repeat {
-            offset,
-            bytes: step.0,
-            width: step.1,
-        });
-        offset += step.0;
-    }
-    while offset < bytes {
-        let copied = offset.min(bytes - offset);
-        steps.push(Step::Double {
-            offset,
-            bytes: copied,
-        });
-        offset += copied;
-    }
-    steps
-}
-
-/// The `width` bytes that belong at `offset`.
-fn window(pattern: &[u8], offset: usize, width: usize) -> Pattern {
-    pattern
-        .iter()
-        .cycle()
-        .skip(offset % pattern.len())
-        .take(width)
-        .copied()
-        .collect()
+/// A checked fill, whose destination stays valid and undisturbed until the command has ended.
+#[derive(Clone)]
+pub(super) struct Fill {
+    pub(super) to: Operand,
+    pattern: Pattern,
+    /// A positive multiple of the pattern's size.
+    pub(super) bytes: usize,
 }
 
 impl Queue {
     /// The longest pattern that [`Self::fill`] takes.
-    pub const MAX_PATTERN_BYTES: usize = MAX_PATTERN_BYTES;
+    pub const MAX_PATTERN_BYTES: usize = 128;
 
     /// Submits a fill with `count` copies of `pattern`, which is 1 to 128 bytes long. The
     /// destination may be USM or ordinary host memory, and needs no alignment.
@@ -102,12 +40,13 @@ impl Queue {
         count: usize,
         after: &[&Event],
     ) -> Result<Event> {
-        cl::check_not_forked()?;
+        os::check_not_forked()?;
         let (address, period) = (to.expose_provenance(), pattern.len());
-        if !(1..=MAX_PATTERN_BYTES).contains(&period) {
+        if !(1..=Self::MAX_PATTERN_BYTES).contains(&period) {
             bail!(
                 InvalidArgument,
-                "a fill's pattern must be 1 to {MAX_PATTERN_BYTES} bytes long, not {period}"
+                "a fill's pattern must be 1 to {} bytes long, not {period}",
+                Self::MAX_PATTERN_BYTES
             );
         }
         let Some(bytes) = count.checked_mul(period) else {
@@ -119,144 +58,85 @@ impl Queue {
         if bytes == 0 && address != 0 {
             return self.marker(after);
         }
-        let backend = self.context().backend();
-        let usm = backend.usm()?;
-        let operand = self
-            .context()
-            .operand(address, bytes, "the fill's destination")?;
-        let dependencies = self.resolve(after)?;
-
-        // In a shared context, memory that we do not know may be other code's SVM.
-        let may_be_foreign = backend.is_shared() && !backend.plain_memory;
-        let is_host_memory = match operand {
-            Operand::Usm(_) => false,
-            Operand::Ordinary => !may_be_foreign,
-            Operand::Borrowed(_) => true,
+        self.context().backend().usm()?;
+        let memory = self.context().memory();
+        let fill = Fill {
+            to: memory.operand(address, bytes, "the fill's destination")?,
+            pattern: Pattern::from_slice(pattern),
+            bytes,
         };
-        if bytes <= MAX_INLINE_BYTES
-            && (is_host_memory || backend.plain_memory)
-            && self.can_run_inline(&dependencies)
-        {
-            // SAFETY: the host can reach the range, which is checked or vouched for, and
-            // everything ordered before the fill has ended.
-            unsafe { host::fill(address, pattern, bytes) };
-            return Ok(self.ran_inline(dependencies));
-        }
-        // PoCL crashes when asked to fill memory that is not its own.
-        if let Some(size) = self.team_for(bytes).or(is_host_memory.then_some(1)) {
-            let pattern = Pattern::from_slice(pattern);
-            let event = self.submit_host_work(dependencies, &[], move || {
-                // SAFETY: the range stays valid until the event ends, and each piece of it goes to
-                // one thread and holds whole elements.
-                team::share(size, bytes, period, |offset, bytes| unsafe {
-                    host::fill(address + offset, &pattern, bytes);
-                })
-            })?;
-            keep_borrowed(&event, [operand]);
-            return Ok(event);
-        }
-
-        let steps = plan(address, bytes, period, backend.quirks.prefers_wide_fills);
-        // SAFETY: `plan` keeps each step aligned and within the range, which is checked or vouched
-        // for, and doubles no more bytes than lie before `offset`, so no copy overlaps.
-        let enqueue = |slot: cl::Slot, step| unsafe {
-            match step {
-                Step::Repeat {
-                    offset,
-                    bytes,
-                    width,
-                } => usm.fill(
-                    slot,
-                    address + offset,
-                    &window(pattern, offset, width),
-                    bytes,
-                ),
-                Step::Double { offset, bytes } => usm.copy(slot, address + offset, address, bytes),
-            }
-        };
-        let (mut first, mut previous) = (None, None::<Arc<Command>>);
-        let event = self.submit(
-            dependencies,
-            operand.block().as_slice(),
-            |queue, mut after| {
-                for &step in &steps[..steps.len() - 1] {
-                    let before =
-                        Dependencies::hidden(after.commands.iter().chain(&previous).cloned());
-                    let command = queue.enqueue(before, |slot| enqueue(slot, step))?;
-                    first.get_or_insert_with(|| Arc::clone(&command));
-                    previous = Some(command);
-                }
-                after.commands.extend(previous.clone());
-                queue.enqueue(after, |slot| enqueue(slot, steps[steps.len() - 1]))
-            },
-        );
-        match (&event, first, previous) {
-            (Ok(event), Some(first), _) => event.command().set_first_step(first),
-            // The caller gets no event to wait for, so nothing may be left writing.
-            (Err(_), _, Some(previous)) => previous.wait(),
-            _ => {}
-        }
-        event
+        self.submit(Op::Fill(&fill), after)
     }
 }
 
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn every_plan_is_legal_and_fills_exactly() {
-        for period in (1..=17).chain([24, 64, 127, 128]) {
-            let pattern: Vec<u8> = (1..=period as u8).collect();
-            for (address, count, widen) in
-                (256..275).flat_map(|a| [(a, 1, false), (a, 37, false), (a, 48, true)])
-            {
-                let mut memory = Vec::new();
-                for step in plan(address, period * count, period, widen) {
-                    match step {
-                        Step::Repeat {
-                            offset,
-                            bytes,
-                            width,
-                        } => {
-                            assert!(width.is_power_of_two() && width <= MAX_PATTERN_BYTES);
-                            assert_eq!(
-                                (offset, (address + offset) % width, bytes % width),
-                                (memory.len(), 0, 0)
-                            );
-                            memory.extend(window(&pattern, offset, width).repeat(bytes / width));
-                        }
-                        Step::Double { offset, bytes } => {
-                            assert_eq!(offset, memory.len());
-                            memory.extend_from_within(..bytes);
-                        }
-                    }
-                }
-                assert_eq!(
-                    memory,
-                    pattern.repeat(count),
-                    "period {period} at {address}"
-                );
-            }
-        }
+impl Fill {
+    /// Does the work on up to `threads` of the host's threads, this one included.
+    ///
+    /// # Safety
+    ///
+    /// The host must be able to write the destination, and it must be the command's turn to run.
+    #[inline]
+    pub(super) unsafe fn run_on_host(&self, threads: usize) -> Result<()> {
+        threads::team::share(threads, self.bytes, self.pattern.len(), |offset, bytes| {
+            let start = self.to.location.skip(offset).as_ptr();
+            // SAFETY: the caller's promise. Each piece goes to one thread, and holds whole elements.
+            unsafe { threads::fill(start.cast(), &self.pattern, bytes) }
+        })
     }
 
-    #[test]
-    fn a_large_fill_is_widened_between_its_ragged_ends() {
-        let steps = plan(0x1001, MIN_SPLIT_BYTES, 1, true);
-        assert!(steps.contains(&Step::Repeat {
-            offset: 15,
-            bytes: MIN_SPLIT_BYTES - 16,
-            width: 16
-        }));
-        assert_eq!(steps.len(), 6);
-        assert_eq!(
-            plan(0x1001, 100, 1, true)[..],
-            [Step::Repeat {
-                offset: 0,
-                bytes: 100,
-                width: 1
-            }]
-        );
+    /// Enqueues the steps of the fill, and returns the last.
+    pub(super) fn enqueue(
+        &self,
+        queue: &mut Submission,
+        label: &Label,
+        dependencies: Dependencies,
+    ) -> Result<Arc<Command>> {
+        let backend = queue.backend();
+        let (usm, start, pattern) = (backend.usm()?, self.to.location, &self.pattern);
+        let mut enqueue = |step, dependencies| {
+            // SAFETY: `plan` keeps each step aligned and within the checked range, and doubles no more
+            // bytes than lie before `offset`, so no copy overlaps.
+            let command = |next: Enqueue| unsafe {
+                match step {
+                    Step::Repeat {
+                        offset,
+                        bytes,
+                        width,
+                    } => usm.fill(
+                        next,
+                        start.skip(offset),
+                        &window(pattern, offset, width),
+                        bytes,
+                    ),
+                    Step::Double { offset, bytes } => {
+                        usm.copy(next, start.skip(offset), start, bytes)
+                    }
+                }
+            };
+            queue.enqueue(label.clone(), dependencies, command)
+        };
+        let steps = plan(start.address(), self.bytes, pattern.len(), &backend.driver);
+        if let [only] = steps[..] {
+            return enqueue(only, dependencies);
+        }
+        let first = enqueue(steps[0], dependencies.for_earlier_step())?;
+        let mut last = Arc::clone(&first);
+        for (index, &step) in steps.iter().enumerate().skip(1) {
+            let mut after = match index + 1 == steps.len() {
+                true => dependencies.clone(),
+                false => dependencies.for_earlier_step(),
+            };
+            after.commands.push(Arc::clone(&last));
+            match enqueue(step, after) {
+                Ok(command) => last = command,
+                // The earlier steps will write, so the caller needs an event to wait for.
+                Err(refusal) => {
+                    last.fail_when_ended(refusal);
+                    return Ok(last);
+                }
+            }
+        }
+        last.set_first_step(first);
+        Ok(last)
     }
 }

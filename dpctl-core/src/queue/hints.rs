@@ -2,15 +2,35 @@
 //! but keep its place in the order.
 
 use std::ffi::c_void;
+use std::sync::Arc;
 
 use opencl_sys::{CL_INVALID_OPERATION, CL_INVALID_VALUE};
 
 use super::Queue;
-use crate::MemoryTier;
-use crate::cl::{self, Slot};
+use super::op::Op;
+use crate::arg::UsmKind;
+use crate::device::MemoryTier;
 use crate::error::{ErrorKind, Result};
 use crate::event::Event;
-use crate::memory::{Block, UsmKind};
+use crate::memory::Block;
+use crate::os;
+use crate::schedule::{Command, Dependencies, Label, Submission};
+
+/// A checked hint about where a range of one of the context's allocations should be.
+pub(super) struct Move {
+    pub(super) block: Block,
+    address: usize,
+    pub(super) bytes: usize,
+    hint: Hint,
+}
+
+#[derive(Clone, Copy)]
+enum Hint {
+    /// Only give the block to the device, which on the coarse tier is the whole move.
+    Unmap,
+    Migrate,
+    Advise(u32),
+}
 
 impl Queue {
     /// Submits a move of shared memory to this queue's device, ahead of its use.
@@ -20,35 +40,33 @@ impl Queue {
         bytes: usize,
         after: &[&Event],
     ) -> Result<Event> {
-        cl::check_not_forked()?;
+        os::check_not_forked()?;
         let (address, backend) = (pointer.addr(), self.context().backend());
         if bytes == 0 && address != 0 {
             return self.marker(after);
         }
-        let block = self
-            .context()
+        let memory = self.context().memory();
+        let block = memory
             .operand(address, bytes, "the range to prefetch")?
             .block();
-        let version = self
-            .device()
-            .info()
-            .opencl_version
-            .min(self.context().platform().opencl_version());
-        let can_migrate = (backend.tier == MemoryTier::IntelUsm || version >= (2, 1))
-            && !backend.quirks.migration_ignores_order;
-        match block.filter(|block| block.kind != UsmKind::Device) {
-            Some(block) if can_migrate && block.kind == UsmKind::Shared => {
-                let usm = backend.usm()?;
-                // SAFETY: the range lies in a live allocation, which the heap's fence protects.
-                self.hint(&[block], after, |slot| unsafe {
-                    usm.migrate(slot, address, bytes)
-                })
-            }
-            // On the coarse tier, being handed to the device is the move.
-            block => self.submit(self.resolve(after)?, block.as_slice(), |queue, after| {
-                queue.no_op(after)
-            }),
-        }
+        let Some(block) = block.filter(|block| block.kind != UsmKind::Device) else {
+            return self.marker(after);
+        };
+        let can_migrate = block.kind == UsmKind::Shared
+            && (backend.tier == MemoryTier::IntelUsm || self.device().usable_version() >= (2, 1))
+            && !backend.driver.workarounds.migration_ignores_order;
+        let hint = if can_migrate {
+            Hint::Migrate
+        } else {
+            Hint::Unmap
+        };
+        let prefetch = Move {
+            block,
+            address,
+            bytes,
+            hint,
+        };
+        self.submit(Op::Move(prefetch), after)
     }
 
     /// Submits driver-specific `advice` about a range. Any range and any advice is accepted.
@@ -59,42 +77,56 @@ impl Queue {
         advice: i32,
         after: &[&Event],
     ) -> Result<Event> {
-        cl::check_not_forked()?;
+        os::check_not_forked()?;
         let (context, address) = (self.context(), pointer.addr());
-        let applies = context.memory_tier() == MemoryTier::IntelUsm
-            && bytes > 0
-            && context.usm_operand(address, bytes, "the range").is_ok();
-        if !applies {
+        let applies = context.memory_tier() == MemoryTier::IntelUsm && bytes > 0;
+        let range = applies.then(|| context.memory().own_range(address, bytes, "the range"));
+        let Some(Ok(block)) = range else {
             return self.marker(after);
-        }
-        let usm = context.backend().usm()?;
-        // SAFETY: the range lies in a live allocation, which the heap's fence protects.
-        self.hint(&[], after, |slot| unsafe {
-            usm.advise(slot, address, bytes, advice.cast_unsigned())
-        })
+        };
+        let advice = Move {
+            block,
+            address,
+            bytes,
+            hint: Hint::Advise(advice.cast_unsigned()),
+        };
+        self.submit(Op::Move(advice), after)
     }
+}
 
-    fn hint(
+impl Move {
+    pub(super) fn enqueue(
         &self,
-        blocks: &[Block],
-        after: &[&Event],
-        hint: impl FnOnce(Slot) -> Result<cl::Event>,
-    ) -> Result<Event> {
-        self.submit(self.resolve(after)?, blocks, |queue, after| {
-            queue.enqueue(after, |slot| {
-                hint(slot).or_else(|error| {
-                    let declined = error.kind() == ErrorKind::Unsupported
-                        || matches!(
-                            error.opencl_code(),
-                            Some(CL_INVALID_VALUE | CL_INVALID_OPERATION)
-                        );
-                    if declined {
-                        self.0.timeline.no_op(slot)
-                    } else {
-                        Err(error)
-                    }
-                })
-            })
+        queue: &mut Submission,
+        label: Label,
+        dependencies: Dependencies,
+    ) -> Result<Arc<Command>> {
+        let (usm, start, bytes) = (
+            queue.backend().usm()?,
+            self.block.locate(self.address),
+            self.bytes,
+        );
+        let (name, copy) = (label.clone(), dependencies.clone());
+        // SAFETY: the range lies in a live allocation, which is not reused before the command ends.
+        let hinted = unsafe {
+            match self.hint {
+                Hint::Unmap => return queue.no_op(label, dependencies),
+                Hint::Migrate => queue.enqueue(name, copy, |next| usm.migrate(next, start, bytes)),
+                Hint::Advise(advice) => {
+                    queue.enqueue(name, copy, |next| usm.advise(next, start, bytes, advice))
+                }
+            }
+        };
+        hinted.or_else(|error| {
+            let is_declined = error.kind() == ErrorKind::Unsupported
+                || matches!(
+                    error.opencl_code(),
+                    Some(CL_INVALID_VALUE | CL_INVALID_OPERATION)
+                );
+            match is_declined {
+                true => queue.no_op(label, dependencies),
+                false => Err(error),
+            }
         })
     }
 }

@@ -1,13 +1,34 @@
 //! Kernel launches.
 
-use smallvec::SmallVec;
 use std::ffi::c_void;
+use std::sync::Arc;
+
+use opencl_sys::{
+    CL_INVALID_GLOBAL_WORK_SIZE, CL_INVALID_WORK_GROUP_SIZE, CL_INVALID_WORK_ITEM_SIZE,
+    CL_OUT_OF_RESOURCES,
+};
 
 use super::Queue;
-use super::bindings::Uses;
+use super::op::Op;
+use crate::arg::Arg;
+use crate::device::Device;
 use crate::error::{Error, ErrorKind, Result, bail};
-use crate::memory::Lookup;
-use crate::{Arg, Event, Extents, Kernel, MemoryTier, NdRange, cl};
+use crate::event::Event;
+use crate::kernel::{Bound, Kernel};
+use crate::memory::{Memory, Uses};
+use crate::range::{Extents, NdRange};
+use crate::schedule::{Command, Dependencies, Label, Submission};
+use crate::{cl, os};
+
+/// A checked launch over a range that is not empty, of a kernel that is sound to run with `args`.
+pub(super) struct Launch<'a> {
+    kernel: &'a Kernel,
+    range: &'a NdRange,
+    /// The group size to give the driver, which may be one that the user did not name.
+    local: Option<Extents>,
+    args: &'a [Arg<'a>],
+    pub(super) uses: &'a Uses,
+}
 
 impl Queue {
     /// Submits `kernel` over `range`. It is refused, and nothing runs, if the arguments or the
@@ -42,7 +63,7 @@ impl Queue {
         indirect: &[*const c_void],
         after: &[&Event],
     ) -> Result<Event> {
-        cl::check_not_forked()?;
+        os::check_not_forked()?;
         if kernel.context() != self.context() {
             bail!(
                 ContextMismatch,
@@ -52,141 +73,112 @@ impl Queue {
         }
         let local = kernel.check_launch(self.device(), range, args)?;
         let mut uses = Uses::default();
+        self.context().memory().find_uses(args, indirect, &mut uses);
         // SAFETY: the caller vouches for the buffers.
-        unsafe { self.check_memory(kernel, args, indirect, &mut uses) }?;
-        let dependencies = self.resolve(after)?;
-        let global = range.global.as_opencl();
-        if global.contains(&0) {
-            return self.submit_no_op(dependencies);
+        unsafe { self.check_unknown_memory(kernel, args, &uses) }?;
+        if range.global.as_opencl().contains(&0) {
+            return self.marker(after);
         }
-
-        // SAFETY: the arguments are checked.
-        let bound = unsafe { self.bind(kernel, args, &uses) }?;
-        self.submit(dependencies, &uses.blocks, move |queue, after| {
-            let launch = cl::Launch {
-                kernel: bound.native(kernel),
-                global,
-                local: local.as_ref().map(Extents::as_opencl),
-            };
-            // SAFETY: we still have exclusive use, `check_launch` matched the two ranges, and the
-            // caller vouches for the kernel.
-            unsafe {
-                match queue.burst(&after) {
-                    Some(burst) => burst.join(|queue| launch.enqueue_without_event(queue)),
-                    None => queue.enqueue(after, |slot| launch.enqueue(slot)),
-                }
-            }
-            .map_err(|error| refused(error, kernel, range))
-        })
+        let launch = Launch {
+            kernel,
+            range,
+            local,
+            args,
+            uses: &uses,
+        };
+        self.submit(Op::Launch(&launch), after)
     }
 
+    /// Checks the memory arguments that lie in none of the context's allocations.
+    ///
     /// # Safety
     ///
     /// Each [`Arg::Buffer`] must be null or a live `cl_mem`.
     #[inline]
-    unsafe fn check_memory(
+    unsafe fn check_unknown_memory(
         &self,
         kernel: &Kernel,
         args: &[Arg],
-        indirect: &[*const c_void],
-        uses: &mut Uses,
+        uses: &Uses,
     ) -> Result<()> {
-        let (context, backend) = (self.context(), self.context().backend());
-        let mut strangers = SmallVec::<[usize; 8]>::new();
-        let mut heap = context.heap().lock();
+        let (memory, backend) = (self.context().memory(), self.context().backend());
+        let mut locations = uses.locations.iter();
         for (index, arg) in args.iter().enumerate() {
-            match arg {
-                Arg::Pointer(pointer) if !pointer.is_null() => match heap.lookup(pointer.addr()) {
-                    Lookup::Inside(block) | Lookup::End(block) => {
-                        // Only the coarse tier needs to know.
-                        if context.residency().is_some() {
-                            uses.blocks.push(block);
-                        }
+            match *arg {
+                Arg::Buffer(buffer) if !buffer.is_null() => {
+                    // SAFETY: the caller's promise.
+                    if unsafe { cl::Mem::retain(buffer) }?.context()? != backend.handle.raw() {
+                        bail!(
+                            ContextMismatch,
+                            "the buffer for {} belongs to another context",
+                            kernel.describe_parameter(index)
+                        );
                     }
-                    Lookup::Freed | Lookup::Unknown => strangers.push(index),
-                },
-                Arg::Buffer(buffer) if !buffer.is_null() => strangers.push(index),
+                }
+                Arg::Pointer(pointer) if !pointer.is_null() => {
+                    let Some(&cl::Location::Elsewhere(address)) = locations.next() else {
+                        continue;
+                    };
+                    let may_work = backend.memory_is_ordinary
+                        || backend.is_exported()
+                        || self.device().info().system_svm;
+                    if !may_work || Memory::is_pooled(address) {
+                        let parameter = kernel.describe_parameter(index);
+                        let role = format_args!("the argument for {parameter}");
+                        return Err(memory.not_live(address, role));
+                    }
+                }
                 _ => {}
             }
-        }
-        uses.direct = uses.blocks.len();
-        uses.generation = strangers.is_empty().then(|| heap.generation());
-        if !backend.plain_memory && backend.tier != MemoryTier::IntelUsm {
-            uses.blocks.extend_from_slice(heap.indirect());
-            for pointer in indirect {
-                if let Lookup::Inside(block) = heap.lookup(pointer.addr()) {
-                    uses.blocks.push(block);
-                }
-            }
-            for arg in args {
-                let Arg::Raw(bytes) = arg else { continue };
-                // At every offset, since a struct may be packed.
-                for word in bytes.array_windows() {
-                    if let Lookup::Inside(block) = heap.lookup(usize::from_ne_bytes(*word)) {
-                        uses.blocks.push(block);
-                    }
-                }
-            }
-            // The caller did not name these, so another thread may free them meanwhile.
-            let reached = uses.blocks[uses.direct..].iter();
-            uses.holds
-                .extend(reached.map(|block| heap.hold(context, block)));
-        }
-        drop(heap);
-        for &index in &strangers {
-            // SAFETY: the caller's promise.
-            unsafe { self.check_stranger(kernel, index, &args[index]) }?;
-        }
-        Ok(())
-    }
-
-    /// Checks a memory argument that is none of our live allocations.
-    ///
-    /// # Safety
-    ///
-    /// An [`Arg::Buffer`] must be a live `cl_mem`.
-    unsafe fn check_stranger(&self, kernel: &Kernel, index: usize, arg: &Arg) -> Result<()> {
-        let (context, backend) = (self.context(), self.context().backend());
-        let parameter = kernel.describe_parameter(index);
-        match *arg {
-            Arg::Buffer(buffer) => {
-                // SAFETY: the caller's promise.
-                let owner = unsafe { cl::Mem::retain(buffer) }?.context()?;
-                if owner != backend.handle.raw() {
-                    bail!(
-                        ContextMismatch,
-                        "the buffer for {parameter} belongs to another context"
-                    );
-                }
-            }
-            Arg::Pointer(pointer) => {
-                let (address, found) = (pointer.addr(), context.lookup(pointer.addr()));
-                let may_work =
-                    backend.plain_memory || backend.is_shared() || self.device().info().system_svm;
-                if !may_work
-                    || matches!(found, Lookup::Freed)
-                    || context.lookup_elsewhere(address).is_some()
-                {
-                    return Err(context.not_live(
-                        address,
-                        found,
-                        format_args!("the argument for {parameter}"),
-                    ));
-                }
-            }
-            _ => {}
         }
         Ok(())
     }
 }
 
+impl<'a> Launch<'a> {
+    #[inline]
+    pub(super) fn label(&self) -> Label {
+        Label::Launch {
+            kernel: self.kernel.shared_name(),
+            items: self.range.global.volume().unwrap_or(usize::MAX),
+        }
+    }
+
+    /// Sets the kernel's arguments, which no other thread can change while the result lives.
+    #[inline]
+    pub(super) fn bind(&self, device: &Device) -> Result<Bound<'a>> {
+        // SAFETY: the arguments are checked, and `uses` was found from them.
+        unsafe { self.kernel.bind(device, self.args, self.uses) }
+    }
+
+    #[inline]
+    pub(super) fn enqueue(
+        &self,
+        bound: &Bound,
+        queue: &mut Submission,
+        label: Label,
+        dependencies: Dependencies,
+    ) -> Result<Arc<Command>> {
+        let launch = cl::Launch {
+            kernel: bound.native(),
+            global: self.range.global.as_opencl(),
+            local: self.local.as_ref().map(Extents::as_opencl),
+        };
+        // SAFETY: `bound` gives exclusive use, the check matched the two ranges, and the caller of
+        // `Queue::launch` vouches for the kernel.
+        let enqueued = unsafe {
+            if queue.can_burst(&dependencies) {
+                queue.burst(label, |queue| launch.enqueue_without_event(queue))
+            } else {
+                queue.enqueue(label, dependencies, |next| launch.enqueue(next))
+            }
+        };
+        enqueued.map_err(|error| refused(error, self.kernel, self.range))
+    }
+}
+
 #[cold]
 fn refused(error: Error, kernel: &Kernel, range: &NdRange) -> Error {
-    use opencl_sys::{
-        CL_INVALID_GLOBAL_WORK_SIZE, CL_INVALID_WORK_GROUP_SIZE, CL_INVALID_WORK_ITEM_SIZE,
-        CL_OUT_OF_RESOURCES,
-    };
-
     let groups = range.local.map(|local| format!(" in groups of {local}"));
     let mut what = format!(
         "cannot launch kernel `{}` over {}{}",

@@ -1,41 +1,44 @@
-//! Queues, and the one path that every command takes: check, resolve dependencies, enqueue,
-//! record.
+//! Queues.
+//!
+//! Each kind of command has a file that checks its input and makes an [`Op`](op::Op) of it.
+//! [`submit`] takes it from there, to whichever [`engine`] does the work.
 
-mod activity;
-mod bindings;
 mod copy;
-mod failures;
+mod engine;
 mod fill;
+mod fill_plan;
 mod hints;
 mod host_task;
 mod launch;
-mod staging;
+mod memory;
+mod op;
 mod submit;
-mod timeline;
 
+use std::collections::HashMap;
 use std::fmt;
 use std::hash::{Hash, Hasher};
-use std::sync::{Arc, Weak};
+use std::sync::{Arc, LazyLock};
 use std::time::Duration;
 
-pub(crate) use activity::{Activity, Fence};
-pub(crate) use bindings::Bindings;
-pub use failures::ErrorHandler;
-pub use host_task::TaskError;
 use opencl_sys::cl_command_queue;
-use parking_lot::Mutex;
-pub(crate) use staging::Staging;
-pub(crate) use timeline::Timeline;
 
+pub use self::host_task::TaskError;
 use crate::context::Context;
 use crate::device::Device;
 use crate::error::{ErrorKind, Result};
-use crate::host::{exit, monitor, poll_for};
-use crate::wrapped::Wrapped;
-use crate::{cl, memory};
+use crate::memory::{Ended, return_to_host};
+use crate::registry::Registry;
+use crate::schedule::{ErrorHandler, Timeline, exit, monitor};
+use crate::sync::Mutex;
+use crate::threads::{poll_for, pool};
+use crate::{cl, os};
 
 /// The queues whose native handle has crossed to or from other code.
-static SHARED: Wrapped<Inner> = Wrapped::new();
+static EXPORTED: Registry<Inner> = Registry::new();
+/// The cached queues of sub-devices, by the native device.
+static OF_SUB_DEVICES: Registry<Inner> = Registry::new();
+/// The cached queues of root devices.
+static OF_ROOT_DEVICES: LazyLock<Mutex<HashMap<Device, Queue>>> = LazyLock::new(Mutex::default);
 
 /// How a queue behaves. The default is out of order, as in SYCL.
 #[derive(Clone, Default)]
@@ -78,14 +81,13 @@ impl Queue {
             profiling,
             error_handler,
         } = options;
+        context.check_usable()?;
         let index = context.index_of(device)?;
         let handler = error_handler.or_else(|| context.error_handler().cloned());
-        let timeline = Timeline::create(context.backend(), device, in_order, profiling, handler)
+        let timeline = Timeline::create(context.scheduler(), device, in_order, profiling, handler)
             .map_err(|e| {
-                e.during(
-                    ErrorKind::Driver,
-                    format_args!("cannot make a queue on {device}"),
-                )
+                let doing = format_args!("cannot make a queue on {device}");
+                (context.scheduler()).explain(e.during(ErrorKind::Driver, doing))
             })?;
         exit::arm_thread();
         Ok(Self(Arc::new(Inner {
@@ -100,7 +102,7 @@ impl Queue {
     /// A new queue in the platform's default context, or for a sub-device in a new context.
     pub fn for_device(device: &Device, options: QueueOptions) -> Result<Self> {
         if device.is_root() {
-            Self::new(&device.platform().default_context()?, device, options)
+            Self::new(&Context::default_for(device.platform())?, device, options)
         } else {
             Self::new(
                 &Context::new(std::slice::from_ref(device), None)?,
@@ -113,30 +115,17 @@ impl Queue {
     /// The process's one queue with default options for `device`. A root device's lasts for
     /// ever, and a sub-device's while it is in use.
     pub fn cached(device: &Device) -> Result<Self> {
-        static CACHE: Mutex<Vec<Weak<Inner>>> = Mutex::new(Vec::new());
-        static KEPT: Mutex<Vec<Queue>> = Mutex::new(Vec::new());
-
-        cl::check_not_forked()?;
-        let find = |cache: &[Weak<Inner>]| {
-            cache
-                .iter()
-                .filter_map(Weak::upgrade)
-                .map(Self)
-                .find(|queue| queue.device() == device)
-        };
-        if let Some(queue) = find(&CACHE.lock()) {
-            return Ok(queue);
+        os::check_not_forked()?;
+        let make = || Self::for_device(device, QueueOptions::default());
+        if !device.is_root() {
+            let handle = device.handle().raw().addr();
+            return (OF_SUB_DEVICES.get_or_make(handle, || Ok(make()?.0))).map(Self);
         }
-        let new = Self::for_device(device, QueueOptions::default())?;
-        let mut cache = CACHE.lock();
-        Ok(find(&cache).unwrap_or_else(|| {
-            cache.retain(|queue| queue.strong_count() > 0);
-            cache.push(Arc::downgrade(&new.0));
-            if device.is_root() {
-                KEPT.lock().push(new.clone());
-            }
-            new
-        }))
+        let mut queues = OF_ROOT_DEVICES.lock();
+        if let Some(queue) = queues.get(device) {
+            return Ok(queue.clone());
+        }
+        make().inspect(|queue| _ = queues.insert(device.clone(), queue.clone()))
     }
 
     /// The context that the queue's memory, kernels and events belong to.
@@ -151,11 +140,6 @@ impl Queue {
         &self.0.device
     }
 
-    #[inline]
-    pub(crate) fn device_index(&self) -> usize {
-        self.0.device_index
-    }
-
     /// Whether each command waits for the one before it.
     pub fn is_in_order(&self) -> bool {
         self.0.in_order
@@ -167,7 +151,7 @@ impl Queue {
     }
 
     /// Blocks until everything submitted so far has ended, by other code too if the native
-    /// queue is shared. Returns the first failure that no wait has returned yet.
+    /// queue has crossed over. Returns the first failure that no wait has returned yet.
     pub fn wait(&self) -> Result<()> {
         self.0.timeline.wait_until(self.end()?);
         self.observe()
@@ -184,7 +168,7 @@ impl Queue {
 
     /// Waits, then gives the undelivered failures to the error handler.
     pub fn wait_and_throw(&self) -> Result<()> {
-        cl::check_not_forked()?;
+        os::check_not_forked()?;
         let result = self.wait();
         self.0.timeline.failures().deliver();
         result
@@ -192,26 +176,26 @@ impl Queue {
 
     /// The position after everything submitted so far.
     fn end(&self) -> Result<u64> {
-        cl::check_not_forked()?;
-        if self.0.timeline.is_shared() {
-            self.0.timeline.lock().after_everything()?;
-        }
-        Ok(self.0.timeline.end())
+        os::check_not_forked()?;
+        let scheduler = self.context().scheduler();
+        self.0.timeline.end().map_err(|e| scheduler.explain(e))
     }
 
+    /// Does what must be done before the user learns that the queue's work has ended.
     fn observe(&self) -> Result<()> {
-        self.0
-            .timeline
-            .failures()
-            .take()
-            .and(memory::return_to_host(true))
+        let (failure, scheduler) = (
+            self.0.timeline.failures().take(),
+            self.context().scheduler(),
+        );
+        let returned = return_to_host(scheduler, Ended::AnyCommands);
+        failure.and(returned).and(scheduler.check_device())
     }
 
     /// The OpenCL queue. With `retain`, the caller gets a reference of its own to release.
     /// From now on we assume that the queue holds commands that we do not know of.
     pub fn native(&self, retain: bool) -> Result<cl_command_queue> {
-        cl::check_not_forked()?;
-        self.share()?;
+        os::check_not_forked()?;
+        self.export()?;
         self.0.timeline.native().export(retain)
     }
 
@@ -223,7 +207,7 @@ impl Queue {
     pub unsafe fn from_native(queue: cl_command_queue) -> Result<Self> {
         // SAFETY: the caller's promise.
         let native = unsafe { cl::Queue::retain(queue) }?;
-        if let Some(inner) = SHARED.get(queue) {
+        if let Some(inner) = EXPORTED.get(queue.addr()) {
             return Ok(Self(inner));
         }
         // SAFETY: a live queue's context and device are live.
@@ -233,12 +217,12 @@ impl Queue {
                 Device::from_native(native.device()?)?,
             )
         };
-        // PoCL lists only the root of a context's sub-devices.
-        let mut lineage = std::iter::successors(Some(&device), |device| device.parent());
-        let listed = lineage.find(|device| context.devices().contains(device));
+        let lists_roots = context.backend().driver.workarounds.lists_root_devices;
+        let listed = (device.lineage().filter(|_| lists_roots))
+            .find(|device| context.devices().contains(device));
         let device_index = context.index_of(listed.unwrap_or(&device))?;
-        let (properties, handler) = (native.properties()?, context.error_handler().cloned());
-        let timeline = Timeline::wrap(context.backend(), native, properties, handler);
+        let handler = context.error_handler().cloned();
+        let timeline = Timeline::adopt(context.scheduler(), native, handler)?;
         let in_order = timeline.is_in_order();
         Self(Arc::new(Inner {
             timeline,
@@ -247,34 +231,34 @@ impl Queue {
             device_index,
             in_order,
         }))
-        .share()
+        .export()
     }
 
     /// Returns the queue that stands for the native one, which is this unless it lost a race.
-    fn share(&self) -> Result<Self> {
-        self.context().backend().share();
-        self.0.timeline.share()?;
-        Ok(Self(SHARED.insert(self.0.timeline.native().raw(), &self.0)))
+    fn export(&self) -> Result<Self> {
+        self.context().backend().export();
+        self.0.timeline.export()?;
+        let handle = self.0.timeline.native().raw().addr();
+        Ok(Self(EXPORTED.get_or_insert(handle, &self.0)))
     }
 }
 
 impl Drop for Inner {
-    /// Keeps the context, and so its memory, alive until the queue's work has ended.
+    /// Sees to it that the queue's commands are settled, and keeps the context alive until then.
     fn drop(&mut self) {
-        if cl::is_forked() {
+        if os::is_forked() {
             return;
         }
-        if self.timeline.is_shared() {
-            if let Err(error) = self.timeline.lock().after_everything() {
+        if self.timeline.is_exported() {
+            if let Err(error) = self.timeline.end() {
                 log::warn!("cannot follow other code's work on a dropped queue: {error}");
             }
-            self.timeline.unshare();
+            self.timeline.disown();
         }
         if !self.timeline.is_idle() {
-            let (timeline, context) = (Arc::clone(&self.timeline), self.context.clone());
-            monitor::after(timeline.in_flight(0..u64::MAX), move || {
-                timeline.retire();
-                drop((timeline, context));
+            let context = self.context.clone();
+            monitor::after(self.timeline.in_flight(), &pool::JOBS, move || {
+                drop(context)
             });
         }
     }

@@ -1,14 +1,19 @@
-//! The path that commands share, and the two commands that do nothing else.
+//! The one path that every command takes, once it has been checked.
 
 use std::sync::Arc;
 
+use smallvec::SmallVec;
+
 use super::Queue;
-use super::timeline::Submission;
-use crate::cl;
-use crate::error::{Result, bail};
-use crate::event::{Command, Commands, Dependencies, Event, Gate, Origin};
-use crate::host::exit;
-use crate::memory::Block;
+use super::copy::Copy;
+use super::engine::{self, Conditions, Engine};
+use super::host_task::Task;
+use super::op::Op;
+use crate::error::{ErrorKind, Result, bail};
+use crate::event::Event;
+use crate::memory::{self, Block, Ended, Operand};
+use crate::schedule::{Command, Dependencies, Gate, Label, Submission, exit, monitor};
+use crate::threads::pool;
 
 impl Queue {
     /// The most events that a command may depend on: far above any real wait list, and far below
@@ -18,20 +23,13 @@ impl Queue {
     /// Submits a command that ends after all earlier ones and `after`, and holds back all later
     /// ones.
     pub fn barrier(&self, after: &[&Event]) -> Result<Event> {
-        self.submit(self.resolve(after)?, &[], |queue, after| {
-            queue.barrier(after)
-        })
+        self.submit(Op::Barrier, after)
     }
 
     /// Submits a command that does nothing. On an out-of-order queue it waits only for `after`
     /// and for earlier barriers, so its profile tells when they ended.
     pub fn marker(&self, after: &[&Event]) -> Result<Event> {
-        self.submit_no_op(self.resolve(after)?)
-    }
-
-    /// Whether all of our commands have ended.
-    pub(crate) fn is_idle(&self) -> bool {
-        self.0.timeline.is_idle()
+        self.submit(Op::Marker, after)
     }
 
     /// Whether a command submitted now would follow `event` without being told to.
@@ -40,86 +38,216 @@ impl Queue {
         self.0.timeline.implies(event.command())
     }
 
-    pub(super) fn submit_no_op(&self, dependencies: Dependencies) -> Result<Event> {
-        self.submit(dependencies, &[], |queue, after| queue.no_op(after))
+    /// Each caller knows its kind of `op`, so inlining leaves it only its own part of the path.
+    #[inline(always)]
+    pub(super) fn submit(&self, op: Op, after: &[&Event]) -> Result<Event> {
+        let context = self.context();
+        context.check_usable()?;
+        let mut dependencies = Dependencies::default();
+        let command = match self.resolve(after, &mut dependencies) {
+            Ok(()) => self.dispatch(op, dependencies),
+            Err(refusal) => Err(refusal),
+        };
+        command.map(Event::first).map_err(|refusal| {
+            let error = context.scheduler().explain(refusal);
+            context.memory().undo_moves();
+            error
+        })
     }
 
     /// Turns the user's events into dependencies that this queue's context can wait for.
     #[inline]
-    pub(super) fn resolve(&self, after: &[&Event]) -> Result<Dependencies> {
-        cl::check_not_forked()?;
-        if after.len() > Self::MAX_DEPENDENCIES {
+    fn resolve(&self, after: &[&Event], dependencies: &mut Dependencies) -> Result<()> {
+        let (timeline, listed) = (&self.0.timeline, after.len());
+        if listed > Self::MAX_DEPENDENCIES {
             bail!(
                 InvalidArgument,
-                "{} dependencies are more than the limit of {}",
-                after.len(),
+                "{listed} dependencies are more than the limit of {}",
                 Self::MAX_DEPENDENCIES
             );
         }
-        let mut commands = Commands::new();
-        for event in after {
-            commands.push(Arc::clone(event.command()));
-        }
-        let backend = self.context().backend();
-        for command in after.iter().map(|event| event.command()) {
-            // Asking also finds failures: PoCL hangs on a wait list that holds a failed event.
-            if !self.0.timeline.implies(command)
-                && !command.poll()
-                && command.context() != backend.id()
-            {
-                commands.push(Gate::bridge(backend, command)?);
+        let given = after.iter().map(|event| event.command());
+        dependencies.listed = listed;
+        let commands = &mut dependencies.commands;
+        given.clone().for_each(|c| commands.push(Arc::clone(c)));
+        // Asking also finds failures, which must be kept out of the driver's wait lists.
+        for pending in given.filter(|command| !timeline.implies(command) && !command.poll()) {
+            if pending.context() == timeline.backend().id() {
+                pending.native_event()?;
+            } else {
+                commands.push(Gate::bridge(timeline.scheduler(), pending)?);
             }
         }
-        Ok(Dependencies {
-            commands,
-            listed: after.len(),
-        })
+        Ok(())
     }
 
-    /// Gives `blocks` to the device if the tier needs that, then has `commands` enqueue the
-    /// work and return its last command.
-    #[inline]
-    pub(super) fn submit(
-        &self,
-        dependencies: Dependencies,
-        blocks: &[Block],
-        commands: impl FnOnce(&mut Submission, Dependencies) -> Result<Arc<Command>>,
-    ) -> Result<Event> {
-        exit::arm();
-        let timeline = &self.0.timeline;
-        let command = match self.context().residency() {
-            Some(residency) => {
-                residency.with_device_access(timeline, blocks, dependencies, |after| {
-                    commands(&mut timeline.lock(), after)
+    /// Hands `op` to its engine.
+    #[inline(always)]
+    fn dispatch(&self, op: Op, after: Dependencies) -> Result<Arc<Command>> {
+        let (timeline, backend) = (&self.0.timeline, self.context().backend());
+        let conditions = Conditions {
+            host_is_faster: backend.memory_is_ordinary && backend.driver.tuning.transfer_on_host,
+            staging_is_faster: backend.driver.tuning.stage_copies,
+            may_have_foreign_svm: backend.is_exported() && !backend.memory_is_ordinary,
+            max_threads: self.device().info().max_compute_units as usize,
+        };
+        let engine = engine::choose(op.work(), conditions, || self.can_start_now(&after));
+        let label = op.label();
+        match (op, engine) {
+            (Op::Copy(copy), Engine::CallingThread) => {
+                // SAFETY: this engine is for memory that the host can reach, once it is its turn.
+                unsafe { copy.run_on_host(1) }?;
+                Ok(Command::ran_inline(label, timeline, after))
+            }
+            (Op::Fill(fill), Engine::CallingThread) => {
+                // SAFETY: as above.
+                unsafe { fill.run_on_host(1) }?;
+                Ok(Command::ran_inline(label, timeline, after))
+            }
+            (Op::Copy(copy), Engine::Team(threads)) => {
+                let (to, from, bytes) = (copy.to.clone(), copy.from.clone(), copy.bytes);
+                self.give_to_worker(label, after, move || {
+                    let (to, from) = (&to, &from);
+                    // SAFETY: as above, and the job runs in the command's turn.
+                    unsafe { Copy { to, from, bytes }.run_on_host(threads) }
                 })
             }
-            None => commands(&mut timeline.lock(), dependencies),
-        };
-        command.map(Event::first)
+            (Op::Fill(fill), Engine::Team(threads)) => {
+                let fill = fill.clone();
+                // SAFETY: as above.
+                self.give_to_worker(label, after, move || unsafe { fill.run_on_host(threads) })
+            }
+            (Op::Copy(copy), Engine::Staging) => {
+                let (to, from, bytes) = (copy.to.location, copy.from.location, copy.bytes);
+                let (memory, device) = (Arc::clone(self.context().memory()), self.0.device_index);
+                // SAFETY: the ranges are valid, and the job runs in the command's turn.
+                self.give_to_worker(label, after, move || unsafe {
+                    memory.copy_staged(device, to, from, bytes)
+                })
+            }
+            (Op::HostTask(task), _) => self.give_to_task_thread(task, after),
+            (Op::Launch(launch), _) => {
+                let bound = launch.bind(self.device())?;
+                self.enqueue(&launch.uses.blocks, after, |queue, after| {
+                    launch.enqueue(&bound, queue, label, after)
+                })
+            }
+            (Op::Copy(copy), _) => {
+                let sides = [copy.to, copy.from];
+                let blocks: SmallVec<[_; 2]> = sides.into_iter().flat_map(Operand::block).collect();
+                self.enqueue(&blocks, after, |queue, after| {
+                    copy.enqueue(queue, label, after)
+                })
+                .inspect(|command| sides.iter().for_each(|side| side.keep_for(command)))
+            }
+            (Op::Fill(fill), _) => {
+                self.enqueue(fill.to.block().as_slice(), after, |queue, after| {
+                    fill.enqueue(queue, &label, after)
+                })
+            }
+            (Op::Move(hint), _) => self.enqueue(&[hint.block], after, |queue, after| {
+                hint.enqueue(queue, label, after)
+            }),
+            (Op::Barrier, _) => self.enqueue(&[], after, |queue, after| queue.barrier(after)),
+            (Op::Marker, _) => self.enqueue_marker(after),
+        }
     }
 
     /// Whether the calling thread could do a command's work now without anyone telling.
     #[inline]
-    pub(super) fn can_run_inline(&self, dependencies: &Dependencies) -> bool {
+    fn can_start_now(&self, dependencies: &Dependencies) -> bool {
         let timeline = &self.0.timeline;
+        let has_succeeded = |c: &Arc<Command>| c.is_settled() && c.failure().is_none();
         !timeline.is_profiling()
-            && !timeline.is_shared()
+            && !timeline.is_exported()
             && timeline.is_idle()
-            && dependencies
-                .commands
-                .iter()
-                .all(|c| c.is_settled() && c.failure().is_none())
+            && dependencies.commands.iter().all(has_succeeded)
     }
 
-    /// The event for work that the calling thread has done.
+    /// Gives `blocks` to the device if the tier needs that, then has `commands` enqueue the work and
+    /// return its last command.
     #[inline]
-    pub(super) fn ran_inline(&self, dependencies: Dependencies) -> Event {
-        let origin = Origin::Inline(Arc::clone(&self.0.timeline));
-        Event::first(Command::new(
-            None,
-            self.context().backend().id(),
-            origin,
-            dependencies,
-        ))
+    fn enqueue(
+        &self,
+        blocks: &[Block],
+        after: Dependencies,
+        commands: impl FnOnce(&mut Submission, Dependencies) -> Result<Arc<Command>>,
+    ) -> Result<Arc<Command>> {
+        exit::arm();
+        let (timeline, memory) = (&self.0.timeline, self.context().memory());
+        memory.with_device_access(timeline, blocks, after, |after| {
+            timeline.submit(|queue| commands(queue, after))
+        })
     }
+
+    fn enqueue_marker(&self, after: Dependencies) -> Result<Arc<Command>> {
+        self.enqueue(&[], after, |queue, after| queue.no_op(Label::Marker, after))
+    }
+
+    /// Submits work of our own for one of our threads. It is skipped after a failure.
+    fn give_to_worker(
+        &self,
+        label: Label,
+        after: Dependencies,
+        work: impl FnOnce() -> Result<()> + Send + 'static,
+    ) -> Result<Arc<Command>> {
+        let gate = Gate::new(self.context().scheduler(), label)?;
+        let end = self.enqueue(&[], after, |queue, after| {
+            enqueue_around(&gate, queue, after)
+        })?;
+        let start = end.first_step();
+        monitor::after([Arc::clone(&start)], &pool::JOBS, move || {
+            let failed = format_args!("{} failed", start.label());
+            let work = || work().map_err(|error| error.during(ErrorKind::CommandFailed, failed));
+            gate.open(start.result().and_then(|()| work()));
+        });
+        Ok(end)
+    }
+
+    fn give_to_task_thread(&self, task: Task, after: Dependencies) -> Result<Arc<Command>> {
+        if !self.context().memory().has_viewed_blocks() {
+            return self.enqueue_task(task, after);
+        }
+        // Other code may reach viewed memory at any point in the queue. So the device gets it before
+        // the task, which then brings it back up to date, and gets it again straight after.
+        let before = self.enqueue_marker(after.for_earlier_step())?;
+        let end = self.enqueue_task(task, Dependencies::hidden([before]))?;
+        let mut after = after;
+        after.commands.push(Arc::clone(&end));
+        // The task is under way, so this call must not fail.
+        Ok(self.enqueue_marker(after).unwrap_or_else(|error| {
+            log::warn!("cannot give viewed memory back to the device after a host task: {error}");
+            end
+        }))
+    }
+
+    fn enqueue_task(&self, task: Task, after: Dependencies) -> Result<Arc<Command>> {
+        let memory = Arc::clone(self.context().memory());
+        let gate = Gate::new(memory.scheduler(), Label::HostTask)?;
+        exit::arm();
+        let end = (self.0.timeline).submit(|queue| enqueue_around(&gate, queue, after))?;
+        let start = end.first_step();
+        memory::reserve_for_task(&start);
+        monitor::after([Arc::clone(&start)], &pool::TASKS, move || {
+            let returned = memory::return_to_host(memory.scheduler(), Ended::OurCommands);
+            let inputs = start.result().and(returned);
+            gate.open(inputs.clone().and(task(inputs)));
+        });
+        Ok(end)
+    }
+}
+
+/// Enqueues the queue's side of work that the host does: a no-op that ends when the work may start,
+/// and a second that ends when `gate` opens. It returns the second, whose first step is the first.
+fn enqueue_around(
+    gate: &Gate,
+    queue: &mut Submission,
+    mut after: Dependencies,
+) -> Result<Arc<Command>> {
+    let label = gate.command().label();
+    let start = queue.no_op(label.clone(), after.for_earlier_step())?;
+    (after.commands).extend([Arc::clone(&start), Arc::clone(gate.command())]);
+    let end = queue.no_op(label.clone(), after)?;
+    end.set_first_step(start);
+    Ok(end)
 }

@@ -4,9 +4,9 @@ use std::fmt;
 
 use smallvec::SmallVec;
 
-use super::{MAX_SELECTOR_BYTES, parse_index};
+use crate::device::visibility::{MAX_SELECTOR_BYTES, parse_index};
+use crate::device::{Device, DeviceType};
 use crate::error::{Result, bail};
-use crate::{Device, DeviceType};
 
 const BACKENDS: [&str; 4] = ["opencl", "level_zero", "cuda", "hip"];
 
@@ -125,7 +125,7 @@ mod tests {
     use proptest::prelude::*;
 
     use super::*;
-    use crate::ErrorKind;
+    use crate::error::ErrorKind;
     use crate::fuzz::seeded;
 
     #[test]

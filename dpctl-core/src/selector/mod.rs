@@ -1,21 +1,16 @@
 //! Chooses a device.
 
 mod filter;
-mod visibility;
 
 use std::fmt;
 use std::str::FromStr;
 use std::sync::Arc;
 
 use filter::Filter;
-pub(crate) use visibility::{VARIABLE as VISIBILITY_VARIABLE, Visibility};
 
-use crate::device::AspectSet;
+use crate::device::{Aspect, Device, DeviceType};
+use crate::diagnosis::Diagnosis;
 use crate::error::{Error, Result, error};
-use crate::{Aspect, Device, DeviceType, Diagnosis};
-
-/// The longest filter string or `ONEAPI_DEVICE_SELECTOR`.
-const MAX_SELECTOR_BYTES: usize = 4096;
 
 /// A rule that scores devices, to pick the best. A tie goes to the earlier device.
 ///
@@ -36,8 +31,8 @@ enum Rule {
     Any,
     Type(DeviceType),
     Aspects {
-        required: AspectSet,
-        excluded: AspectSet,
+        required: Vec<Aspect>,
+        excluded: Vec<Aspect>,
     },
     Filter(Filter),
     Custom(Arc<ScoreFn>),
@@ -62,8 +57,8 @@ impl Selector {
     /// Picks as the default does, among devices with all of `required` and none of `excluded`.
     pub fn aspects(required: &[Aspect], excluded: &[Aspect]) -> Self {
         Self(Rule::Aspects {
-            required: required.iter().copied().collect(),
-            excluded: excluded.iter().copied().collect(),
+            required: required.to_vec(),
+            excluded: excluded.to_vec(),
         })
     }
 
@@ -82,8 +77,8 @@ impl Selector {
             Rule::Any => true,
             Rule::Type(kind) => return (device.device_type() == *kind).then_some(2000),
             Rule::Aspects { required, excluded } => {
-                required.iter().all(|aspect| device.has(aspect))
-                    && !excluded.iter().any(|aspect| device.has(aspect))
+                required.iter().all(|&aspect| device.has(aspect))
+                    && !excluded.iter().any(|&aspect| device.has(aspect))
             }
             Rule::Filter(filter) => filter.matches(device, listed),
             Rule::Custom(score) => return score(device),
@@ -158,12 +153,4 @@ impl fmt::Debug for Selector {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "Selector({self})")
     }
-}
-
-/// Decimal digits, with no sign, that fit a C `int`.
-fn parse_index(token: &str) -> Option<usize> {
-    let digits = token.bytes().all(|byte| byte.is_ascii_digit());
-    digits
-        .then(|| token.parse::<i32>().ok()?.try_into().ok())
-        .flatten()
 }

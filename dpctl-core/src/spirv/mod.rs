@@ -18,7 +18,7 @@ use self::types::Types;
 pub use self::words::is_spirv;
 use self::words::{Instruction, damaged};
 use crate::error::{Result, bail};
-use crate::kernel::Signature;
+use crate::signature::Signature;
 
 /// A whole module of OpenCL kernels.
 #[derive(Debug)]

@@ -3,7 +3,9 @@ use proptest::prelude::*;
 use proptest::sample::{Index, select};
 
 use super::Module;
-use crate::{ErrorKind, ParameterKind, ScalarType};
+use crate::arg::ScalarType;
+use crate::error::ErrorKind;
+use crate::signature::ParameterKind;
 
 const CONSTANTS: &[u8] = include_bytes!("../../tests/spirv/constants.spv");
 const PARAMETERS: &[u8] = include_bytes!("../../tests/spirv/parameters.spv");

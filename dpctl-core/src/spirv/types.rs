@@ -7,7 +7,7 @@ use ::spirv::{Op, StorageClass};
 use super::words::Instruction;
 use crate::arg::ScalarType;
 use crate::error::Result;
-use crate::kernel::{Parameter, ParameterKind};
+use crate::signature::{Parameter, ParameterKind};
 
 #[derive(Clone, Copy)]
 enum Type {

@@ -1,13 +1,12 @@
 //! Launches whose events are dropped, on a driver whose events are costly.
 
 use dpctl_core::*;
-use dpctl_test_utils::{Mode, Setup, isolated, test_driver};
+use dpctl_test_utils::{isolated, test_driver};
 
 use crate::rig::*;
 
 fn with_bursts(body: impl Fn(&Rig, &Allocation)) {
-    let setup = Setup::new().mode(Mode::Discrete).mode(Mode::NvidiaName);
-    isolated(setup, || {
+    isolated(like_nvidia(), || {
         let rig = Rig::new();
         let x = rig.words(UsmKind::Device, 8, 0);
         body(&rig, &x);
@@ -34,7 +33,8 @@ fn dropped_events_are_never_made() {
         // One call a launch, besides setting the arguments once.
         let counters = test_driver::counters();
         assert!(counters.calls - calls < 1010, "{}", counters.calls - calls);
-        assert_eq!((counters.live.events, markers()), (0, before));
+        // Only the first launch, which had no dropped event to go by, has one.
+        assert_eq!((counters.live.events, markers()), (1, before));
         rig.queue.wait().unwrap();
         assert_eq!(markers(), before + 1);
         assert_eq!(rig.download(x), [1000; 8]);
@@ -167,13 +167,30 @@ fn a_refused_marker_refuses_the_next_command_but_not_a_wait() {
     });
 }
 
-/// On the real driver, since it is the one that might wait for a flush.
+/// The launches go to the real driver, which is the one that might wait for a flush.
 #[test]
 fn a_burst_runs_though_nobody_asks() {
-    let rig = Rig::new();
-    let x = rig.words(UsmKind::Device, 8, 0);
-    drop(burst(&rig, &rig.queue, &x));
-    eventually(vec![5; 8], || rig.download(&x));
+    isolated(with_nvidias_name(), || {
+        let rig = Rig::new();
+        let x = rig.words(UsmKind::Device, 8, 0);
+        drop(burst(&rig, &rig.queue, &x));
+        assert_eq!(test_driver::counters().live.events, 1, "no burst formed");
+        let before = markers();
+        eventually(vec![5; 8], || rig.download(&x));
+        assert_eq!(markers(), before, "somebody asked");
+    });
+}
+
+#[test]
+fn one_switch_turns_tuning_off() {
+    isolated(like_nvidia().env("DPCTL_TUNING", "off"), || {
+        let rig = Rig::new();
+        let x = rig.words(UsmKind::Device, 8, 0);
+        let flushes = test_driver::calls("clFlush");
+        drop(burst(&rig, &rig.queue, &x));
+        assert_eq!(test_driver::calls("clFlush") - flushes, 5);
+        assert_eq!(test_driver::counters().live.events, 5);
+    });
 }
 
 #[test]

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::{env, fs};
 
 use dpctl_core::{Arg, Context, ErrorKind, UsmKind};
-use dpctl_test_utils::{Driver, Setup, isolated, skip, test_driver};
+use dpctl_test_utils::{Driver, Setup, isolated, isolated_output, skip, test_driver};
 
 use crate::bundle::{KINDS, PARAMETERS, build, kinds, new_context};
 use crate::rig::{Rig, assert_refused, launch};
@@ -66,6 +66,60 @@ fn a_new_process_loads_the_binary_and_keeps_the_parameter_facts() {
         let context = new_context();
         assert!(compiles_in(&context) && compiles_in(&context));
     });
+}
+
+#[test]
+fn the_folder_follows_the_environment() {
+    let cases = [
+        (&[][..], Some("home/.cache/dpctl-rs")),
+        (&[("XDG_CACHE_HOME", "/xdg")], Some("xdg/dpctl-rs")),
+        (
+            &[("XDG_CACHE_HOME", "relative"), ("DPCTL_CACHE_DIR", "")],
+            Some("home/.cache/dpctl-rs"),
+        ),
+        (
+            &[("XDG_CACHE_HOME", "/xdg"), ("DPCTL_CACHE_DIR", "/own")],
+            Some("own"),
+        ),
+        (&[("DPCTL_CACHE", "OFF")], None),
+        (&[("DPCTL_CACHE_MAX_BYTES", "0")], None),
+    ];
+    for (variables, expected) in cases {
+        let root = tempfile::tempdir().unwrap();
+        let mut setup = (setup(&root)
+            .env_remove("DPCTL_CACHE_DIR")
+            .env_remove("XDG_CACHE_HOME"))
+        .env("HOME", root.path().join("home"));
+        for (name, value) in variables {
+            let absolute = value.strip_prefix('/').map(|path| root.path().join(path));
+            setup = setup.env(name, absolute.unwrap_or(value.into()));
+        }
+        // A driver needs a cache folder of its own, and would make one under a relative path.
+        let setup = setup.env("POCL_CACHE_DIR", root.path().join("pocl"));
+        let build = || drop(build(&new_context(), "kernel void k(int n) {}", "").unwrap());
+        if let Some(output) = isolated_output(setup, build) {
+            output.assert_success();
+            let candidates = ["home/.cache/dpctl-rs", "xdg/dpctl-rs", "own"].into_iter();
+            let made: Vec<_> = candidates
+                .filter(|f| root.path().join(f).exists())
+                .collect();
+            assert_eq!(made, expected.as_slice(), "{variables:?}");
+        }
+    }
+}
+
+#[test]
+fn a_bad_setting_is_named() {
+    for name in ["DPCTL_CACHE", "DPCTL_CACHE_MAX_BYTES"] {
+        isolated(Setup::new().env(name, "lots"), || {
+            let built = build(&new_context(), PARAMETERS, "");
+            assert_refused(
+                built,
+                ErrorKind::InvalidArgument,
+                &[&format!("{name} is `lots`")],
+            );
+        });
+    }
 }
 
 #[test]

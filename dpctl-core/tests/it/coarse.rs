@@ -1,5 +1,7 @@
 //! The coarse tier, where host and device hold separate copies.
 
+use std::time::Duration;
+
 use dpctl_core::*;
 use dpctl_test_utils::{Mode, Setup, isolated, test_driver};
 
@@ -142,6 +144,38 @@ fn freed_memory_is_not_fetched_and_its_successor_is_the_hosts_at_once() {
         Host::of(&y).words().fill(6);
         assert_eq!(rig.download(&y), [6; 1024]);
     });
+}
+
+#[test]
+fn a_failed_move_is_no_error_in_an_unrelated_context() {
+    discrete(|| {
+        let (rig, other) = (Rig::new(), Rig::new());
+        let x = rig.words(UsmKind::Shared, 8, 1);
+        let kernel = rig.add(&rig.queue, &x, 1, &[]);
+        let fault = test_driver::keep_failing(Some("clEnqueueSVMMap"), 1, Duration::MAX);
+        assert_refused(kernel.wait(), ErrorKind::Driver, &["clEnqueueSVMMap"]);
+        other.queue.marker(&[]).unwrap().wait().unwrap();
+        other.queue.host_task(&[], |inputs| Ok(inputs?)).unwrap();
+        other.queue.wait().unwrap();
+        drop(fault);
+        kernel.wait().unwrap();
+        assert_eq!(Host::of(&x).words(), [2; 8]);
+    });
+}
+
+#[test]
+fn a_wait_for_memory_is_not_held_up_by_the_tasks_of_other_memory() {
+    let rig = Rig::new();
+    let [x, y] = [0; 2].map(|_| rig.words(UsmKind::Shared, 8, 1));
+    let (gate, tasks) = (Gate::on(&rig.queue), rig.queue(true));
+    let stuck = rig.add(&rig.queue, &x, 1, &[]);
+    let free = rig.add(&rig.queue(true), &y, 1, &[]);
+    for kernel in [&stuck, &free] {
+        tasks.host_task(&[kernel], |_| Ok(())).unwrap();
+    }
+    free.wait().unwrap();
+    assert_eq!(Host::of(&y).words(), [2; 8]);
+    drop(gate);
 }
 
 #[test]

@@ -1,7 +1,8 @@
-//! Every driver call of a scenario fails in turn, and then every command does.
+//! Every driver call of a scenario fails in turn: once, for a while, and for good. So does every command.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
+use std::time::Duration;
 
 use dpctl_core::*;
 use dpctl_test_utils::test_driver::{self, Fault};
@@ -36,7 +37,7 @@ fn scenario(context: &Context, add: &Kernel) -> Result<()> {
     let y = ordered.allocate(AllocationRequest::new(UsmKind::Shared, 4 * WORDS))?;
     let host = Host::of(&y);
     host.words().fill(1);
-    let add = |queue, memory: &Allocation, after: &[&Event]| {
+    let add = |queue: &Queue, memory: &Allocation, after: &[&Event]| {
         launch(
             queue,
             add,
@@ -48,6 +49,24 @@ fn scenario(context: &Context, add: &Kernel) -> Result<()> {
             after,
         )
     };
+    let (bursting, z) = (
+        Queue::new(context, device, options(true))?,
+        ordered.allocate(AllocationRequest::new(UsmKind::Shared, 4 * WORDS))?,
+    );
+    Host::of(&z).words().fill(1);
+    // Where there are bursts these form one, and its wait polls.
+    fill(
+        &bursting,
+        z.as_ptr().wrapping_byte_add(4),
+        &[7, 0, 0],
+        3,
+        &[],
+    )?
+    .wait_quietly()?;
+    (0..3).try_for_each(|_| add(&bursting, &z, &[]).map(drop))?;
+    assert!(bursting.wait_timeout(Duration::MAX)?);
+    assert_eq!(Host::of(&z).words()[..3], [7, 0x0700_000d, 0x0007_0006]);
+
     let uploaded = copy(&ordered, x.as_ptr(), input.as_ptr().cast(), 4 * WORDS, &[])?;
     let first = add(&unordered, &x, &[&uploaded])?;
     let fetched = unordered.prefetch(y.as_ptr(), 4 * WORDS, &[])?;
@@ -104,6 +123,11 @@ fn sweep(arm: fn(u64) -> Fault, attempt: impl Fn() -> Result<()>) -> usize {
     failures
 }
 
+fn on_every_tier_and_like_nvidia(body: impl Fn()) {
+    on_every_tier(Setup::new().test_driver(), &body);
+    isolated(like_nvidia(), body);
+}
+
 #[test]
 fn a_failed_call_while_starting_is_an_error_and_leaks_nothing() {
     isolated(Setup::new().test_driver(), || {
@@ -118,7 +142,7 @@ fn a_failed_call_while_starting_is_an_error_and_leaks_nothing() {
 
 #[test]
 fn a_failed_call_gives_an_error_or_the_right_answer_and_a_retry_works() {
-    on_every_tier(Setup::new().test_driver(), || {
+    on_every_tier_and_like_nvidia(|| {
         let (context, add) = build(None).unwrap();
         scenario(&context, &add).unwrap();
         let failures = sweep(test_driver::fail_call, || scenario(&context, &add));
@@ -129,8 +153,63 @@ fn a_failed_call_gives_an_error_or_the_right_answer_and_a_retry_works() {
 }
 
 #[test]
+fn a_call_that_keeps_failing_gives_an_error_or_the_right_answer_and_a_retry_works() {
+    on_every_tier_and_like_nvidia(|| {
+        let (context, add) = build(None).unwrap();
+        scenario(&context, &add).unwrap();
+        let for_a_while = |nth| test_driver::keep_failing(None, nth, Duration::from_millis(25));
+        let failures = sweep(for_a_while, || scenario(&context, &add));
+        assert!(failures > 15, "{failures}");
+        drop((context, add));
+        eventually(Default::default(), held);
+    });
+}
+
+/// Each of these has another way to its end, so the scenario has no excuse.
+#[test]
+fn the_scenario_succeeds_although_a_way_of_asking_or_waiting_never_works() {
+    on_every_tier_and_like_nvidia(|| {
+        let (context, add) = build(None).unwrap();
+        for function in ["clGetEventInfo", "clWaitForEvents", "clSetEventCallback"] {
+            let fault = test_driver::keep_failing(Some(function), 1, Duration::MAX);
+            scenario(&context, &add).unwrap();
+            assert_eq!(fault.disarm(), Some(function));
+        }
+        drop((context, add));
+        eventually(Default::default(), held);
+    });
+}
+
+#[test]
+fn a_device_that_is_lost_at_any_call_gives_an_error_or_the_right_answer() {
+    on_every_tier_and_like_nvidia(|| {
+        let mut losses = 0;
+        for nth in 1.. {
+            let (context, add) = build(None).unwrap();
+            let fault = test_driver::lose_device(nth, sys::CL_DEVICE_NOT_AVAILABLE);
+            let result = scenario(&context, &add);
+            println!("{nth}: {:?}: {result:?}", fault.fired());
+            // The commands must be let go while the device is still lost.
+            drop((context, add));
+            eventually(0, || held().0.events);
+            if fault.disarm().is_none() {
+                result.unwrap();
+                break;
+            }
+            if let Err(error) = result {
+                assert!(error.to_string().contains("was lost"), "{error}");
+                losses += 1;
+            }
+        }
+        assert!(losses > 15, "{losses}");
+        // A lost context keeps its memory, and nothing else.
+        eventually(Default::default(), || held().0);
+    });
+}
+
+#[test]
 fn a_command_that_fails_anywhere_in_the_scenario_leaks_nothing() {
-    on_every_tier(Setup::new().test_driver(), || {
+    on_every_tier_and_like_nvidia(|| {
         let (context, add) = build(None).unwrap();
         let failures = sweep(test_driver::fail_command, || scenario(&context, &add));
         assert!(failures > 8, "{failures}");

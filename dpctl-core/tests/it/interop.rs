@@ -161,6 +161,36 @@ fn our_commands_and_waits_follow_foreign_ones_on_a_shared_queue() {
 }
 
 #[test]
+fn a_wait_for_foreign_work_brings_back_the_memory_of_our_commands_before_it() {
+    let Partner { foreign, rig } = Partner::new();
+    let marker_after = |list: &[cl::cl_event]| {
+        let (mut marker, start) = (null_mut(), list.first().map_or(null(), std::ptr::from_ref));
+        // SAFETY: the handles are alive, and the new reference is ours to release.
+        unsafe {
+            api().clEnqueueMarkerWithWaitList(
+                foreign.queue(),
+                list.len() as u32,
+                start,
+                &mut marker,
+            );
+            api().clFlush(foreign.queue());
+            let wrapped = Event::from_native(marker).unwrap();
+            api().clReleaseEvent(marker);
+            wrapped
+        }
+    };
+    let x = rig.words(UsmKind::Shared, 8, 1);
+    rig.add(&rig.queue, &x, 1, &[]);
+    marker_after(&[]).wait().unwrap();
+    assert_eq!(Host::of(&x).words(), [2; 8]);
+
+    let elsewhere = rig.queue(false);
+    let ours = rig.add(&elsewhere, &x, 1, &[]);
+    marker_after(&[ours.native(false).unwrap()]).wait().unwrap();
+    assert_eq!(Host::of(&x).words(), [3; 8]);
+}
+
+#[test]
 fn a_foreign_event_gates_our_commands_in_any_context() {
     let (Partner { foreign, rig }, other) = (Partner::new(), Rig::new());
     let native = foreign.user_event();

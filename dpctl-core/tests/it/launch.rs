@@ -1,7 +1,7 @@
 //! Launches: ranges, pointer arguments, and the cost of the path.
 
 use dpctl_core::*;
-use dpctl_test_utils::{CountingAllocator, Mode, Setup, isolated, test_driver};
+use dpctl_test_utils::{CountingAllocator, Setup, isolated, test_driver};
 
 use crate::rig::*;
 
@@ -214,7 +214,7 @@ fn an_argument_is_set_again_when_its_address_means_new_memory() {
 
 #[test]
 fn a_short_range_is_one_group_where_the_driver_would_search_for_that() {
-    isolated(Setup::new().mode(Mode::NvidiaName), || {
+    isolated(with_nvidias_name(), || {
         let rig = Rig::new();
         let kernel = rig.bundle.kernel("sizes").unwrap();
         let out = rig.allocate(UsmKind::Shared, 24);
@@ -239,6 +239,59 @@ fn a_short_range_is_one_group_where_the_driver_would_search_for_that() {
         let long = 2 * default_device().info().max_work_group_size;
         assert!((group(&[long])[0] as usize) < long);
     });
+}
+
+#[test]
+fn a_range_beyond_32_bits_runs_whole_or_is_refused() {
+    const SOURCE: &str = "
+        kernel void census(global uint *out, ulong width, ulong items) {
+            ulong i = get_global_id(0) + width * get_global_id(1);
+            if ((i & 0xfffff) == 0xfffff) atomic_inc(out);
+            if (i == items - 1) out[1] = get_global_size(0) * get_global_size(1) == items;
+        }";
+    // Two billion work-items take a CPU a second or two, so it is spared the ranges that would run.
+    let is_gpu = default_device().platform().known_vendor() == PlatformVendor::Nvidia;
+    let rig = Rig::new();
+    let bundle = KernelBundle::from_source(&rig.context, rig.queue.device(), SOURCE, "").unwrap();
+    let census = bundle.kernel("census").unwrap();
+    let (prime, even) = ((1 << 32) + 15, (1 << 31) + (1 << 20));
+    let on_any = [
+        ([even, 1], Some(256)),
+        ([1 << 32, 1], Some(1)),
+        ([prime, 1], None),
+    ];
+    let on_gpu = [
+        ([even, 1], Some(1)),
+        ([even, 1], None),
+        ([2 * even, 1], Some(256)),
+        ([1, 2 * even], None),
+        ([65537, 65537], None),
+    ];
+    for (global, width) in on_any
+        .into_iter()
+        .chain(on_gpu.into_iter().filter(|_| is_gpu))
+    {
+        let extents = |xy: [usize; 2]| Extents::new(&xy, AxisOrder::FastestFirst).unwrap();
+        let range = NdRange {
+            global: extents(global),
+            local: width.map(|width| extents([width, 1])),
+        };
+        let (out, items) = (rig.words(UsmKind::Device, 2, 0), global[0] * global[1]);
+        let scalars = [global[0], items].map(usize::to_ne_bytes);
+        let args = [
+            Arg::Pointer(out.as_ptr()),
+            Arg::Scalar(ScalarType::U64, &scalars[0]),
+            Arg::Scalar(ScalarType::U64, &scalars[1]),
+        ];
+        // SAFETY: the kernel touches two words.
+        match unsafe { rig.queue.launch(&census, &range, &args, &[]) } {
+            Ok(event) => {
+                event.wait().unwrap();
+                assert_eq!(rig.download(&out), [(items >> 20) as u32, 1], "{range:?}");
+            }
+            refused => assert_refused(refused, ErrorKind::Range, &["`census`", "count"]),
+        }
+    }
 }
 
 #[global_allocator]

@@ -17,7 +17,7 @@ fn the_current_queue_is_the_stacks_top_or_the_active_pairs_or_the_global_one() {
         assert!(initial.is_in_order() && *initial.device() == device);
         assert_eq!(
             *initial.context(),
-            device.platform().default_context().unwrap()
+            Context::default_for(device.platform()).unwrap()
         );
 
         let (global, pushed) = (rig.queue(false), rig.queue(true));

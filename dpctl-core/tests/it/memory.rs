@@ -1,7 +1,7 @@
 //! Allocation, the registry, the pool and deferred free.
 
 use dpctl_core::*;
-use dpctl_test_utils::{Mode, Setup, isolated, test_driver};
+use dpctl_test_utils::{Driver, Mode, Setup, isolated, test_driver};
 
 use crate::rig::*;
 
@@ -240,6 +240,49 @@ fn an_allocation_gets_the_memory_that_another_thread_is_collecting() {
     });
 }
 
+/// Calls `body` with a device of 1 GiB, and the limit on its deferred memory.
+fn with_small_device(body: impl FnOnce(&Rig, usize)) {
+    let setup = Setup::new().driver(Driver::Pocl);
+    isolated(setup.env("POCL_MEMORY_LIMIT", "1"), || {
+        let rig = Rig::new();
+        let limit = rig.queue.device().info().global_mem_size as usize / 8;
+        body(&rig, limit);
+    });
+}
+
+#[test]
+fn allocation_waits_for_freed_memory_once_too_much_of_it_is_deferred() {
+    with_small_device(|rig, limit| {
+        let crawl = rig.bundle.kernel("crawl").unwrap();
+        let (bytes, mut peak) = (limit / 4, 0);
+        for _ in 0..20 {
+            let x = rig.allocate(UsmKind::Device, bytes);
+            let steps = 20_000_000u32.to_ne_bytes();
+            let args = [
+                Arg::Pointer(x.as_ptr()),
+                Arg::Scalar(ScalarType::U32, &steps),
+            ];
+            launch(&rig.queue, &crawl, 1, &args, &[]).unwrap();
+            drop(x);
+            let stats = rig.context.pool_stats().unwrap();
+            assert!(stats.reserved <= limit + bytes, "{stats:?}");
+            peak = peak.max(stats.deferred);
+        }
+        assert!(peak > limit, "the device kept up, so nothing had to wait");
+    });
+}
+
+#[test]
+fn allocation_does_not_wait_for_ever_for_memory_that_its_own_thread_holds_back() {
+    with_small_device(|rig, limit| {
+        let gate = Gate::on(&rig.queue);
+        (0..8).for_each(|_| drop(rig.allocate(UsmKind::Device, limit / 4)));
+        assert_eq!(rig.context.pool_stats().unwrap().deferred, 2 * limit);
+        drop(gate);
+        eventually(0, || rig.context.pool_stats().unwrap().deferred);
+    });
+}
+
 #[test]
 fn a_hundred_thousand_allocations_are_distinct_and_share_few_regions() {
     isolated(Setup::new().test_driver(), || {
@@ -263,7 +306,7 @@ fn a_hundred_thousand_allocations_are_distinct_and_share_few_regions() {
 
 #[test]
 fn a_driver_without_svm_gives_a_clear_error() {
-    let oclgrind = Setup::new().driver(dpctl_test_utils::Driver::Oclgrind);
+    let oclgrind = Setup::new().driver(Driver::Oclgrind);
     for setup in [Setup::new().mode(Mode::OpenCl12), oclgrind] {
         isolated(setup, || {
             let queue = Queue::cached(&default_device()).unwrap();

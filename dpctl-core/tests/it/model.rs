@@ -6,7 +6,7 @@ use std::ops::Range;
 use std::time::Duration;
 
 use dpctl_core::*;
-use dpctl_test_utils::{Mode, Setup, isolated};
+use dpctl_test_utils::{Setup, isolated};
 use fastrand::Rng;
 
 use crate::rig::*;
@@ -430,32 +430,34 @@ fn run(programs: u64, steps: usize, max_bytes: usize) {
     }
 }
 
-fn patient() -> Setup {
-    Setup::new().timeout(Duration::from_secs(120 + programs()))
+fn patient(setup: Setup) -> Setup {
+    setup.timeout(Duration::from_secs(120 + programs()))
 }
 
 #[test]
 fn random_programs_match_the_host_on_every_tier() {
-    on_every_tier(patient(), || run(programs(), 300, 70_000));
+    on_every_tier(patient(Setup::new()), || run(programs(), 300, 70_000));
 }
 
 #[test]
 fn random_programs_match_the_host_with_staged_copies_and_wide_fills() {
-    isolated(
-        patient().mode(Mode::Discrete).mode(Mode::NvidiaName),
-        || run(programs() / 20, 40, 9 << 20),
-    );
+    isolated(patient(like_nvidia()), || run(programs() / 20, 40, 9 << 20));
 }
 
 #[test]
 fn random_programs_match_the_host_with_bursts_of_launches() {
-    isolated(
-        patient().mode(Mode::Discrete).mode(Mode::NvidiaName),
-        || run(programs(), 300, 5000),
-    );
+    isolated(patient(like_nvidia()), || run(programs(), 300, 5000));
 }
 
 #[test]
 fn random_programs_match_the_host_with_copies_and_fills_shared_among_threads() {
     run(programs() / 20, 40, 9 << 20);
+}
+
+#[test]
+fn random_programs_match_the_host_with_tuning_off() {
+    for setup in [Setup::new(), like_nvidia()] {
+        let setup = patient(setup).env("DPCTL_TUNING", "off");
+        isolated(setup, || run(programs() / 4, 300, 70_000));
+    }
 }

@@ -153,6 +153,14 @@ fn a_passing_fault_is_not_remembered() {
 }
 
 #[test]
+fn a_malformed_tuning_switch_is_named() {
+    isolated(Setup::new().env("DPCTL_TUNING", "maybe"), || {
+        let message = Device::all().unwrap_err().to_string();
+        assert!(message.starts_with("DPCTL_TUNING is `maybe`"), "{message}");
+    });
+}
+
+#[test]
 fn descriptors_and_selection_make_no_driver_call() {
     isolated(Setup::new().test_driver(), || {
         Device::all().unwrap();

@@ -15,7 +15,10 @@ fn queues_for_a_device_share_its_platforms_default_context() {
     assert_ne!(a, b);
     assert!(a.is_in_order() && !b.is_in_order() && !a.has_profiling());
     assert_eq!(a.context(), b.context());
-    assert_eq!(*a.context(), device.platform().default_context().unwrap());
+    assert_eq!(
+        *a.context(),
+        Context::default_for(device.platform()).unwrap()
+    );
     assert_eq!(a.context().devices(), device.platform().devices());
     assert_ne!(
         *a.context(),
@@ -57,7 +60,7 @@ fn a_context_cannot_span_platforms() {
 fn two_devices_share_memory_and_events() {
     isolated(Setup::new().pocl_devices(2), || {
         let devices = Device::all().unwrap();
-        let rig = Rig::in_context(devices[0].platform().default_context().unwrap());
+        let rig = Rig::in_context(Context::default_for(devices[0].platform()).unwrap());
         let second = Queue::for_device(&devices[1], options(false)).unwrap();
         let add = KernelBundle::from_source(&rig.context, &devices[1], SOURCE, "")
             .unwrap()
@@ -98,7 +101,7 @@ fn a_queue_keeps_its_sub_device_alive() {
             let part = default_device().partition_equally(1).unwrap().remove(0);
             let queue = Queue::cached(&part).unwrap();
             assert_eq!(queue, Queue::cached(&part).unwrap());
-            let root = default_device().platform().default_context().unwrap();
+            let root = Context::default_for(default_device().platform()).unwrap();
             assert_refused(
                 Queue::new(&root, &part, options(true)),
                 ErrorKind::ContextMismatch,

@@ -5,7 +5,7 @@ use std::sync::mpsc;
 use std::time::{Duration, Instant};
 
 use dpctl_core::*;
-use dpctl_test_utils::{Setup, isolated};
+use dpctl_test_utils::{Driver, Mode, Setup, isolated, skip};
 
 pub(crate) const SOURCE: &str = r"
 kernel void add(global uint *x, uint k) { x[get_global_id(0)] += k; }
@@ -52,20 +52,37 @@ pub(crate) fn default_device() -> Device {
     Selector::default().select().unwrap()
 }
 
-/// Runs `body` in a process for each tier that the driver has. `setup` must not name a driver.
+/// Runs `body` in a process for each tier, or reports that the driver lacks it. `setup` must not
+/// name a driver.
 pub(crate) fn on_every_tier(setup: Setup, body: impl Fn()) {
-    for (name, tier) in [
-        ("usm", MemoryTier::IntelUsm),
-        ("fine", MemoryTier::FineSvm),
-        ("coarse", MemoryTier::CoarseSvm),
-    ] {
-        isolated(setup.clone().env("DPCTL_MEMORY_TIER", name), || {
-            // A driver that lacks this tier is covered by the process for the one it falls to.
-            if default_device().memory_tier() == tier || tier == MemoryTier::CoarseSvm {
+    use MemoryTier::{CoarseSvm, FineSvm, IntelUsm};
+
+    for tier in [IntelUsm, FineSvm, CoarseSvm] {
+        isolated(
+            setup.clone().env("DPCTL_MEMORY_TIER", tier.to_string()),
+            || {
+                if default_device().memory_tier() != tier {
+                    skip!("the driver lacks the tier `{tier}`");
+                }
                 body();
-            }
-        });
+            },
+        );
     }
+}
+
+/// The test driver under NVIDIA's name. That name takes away the workarounds of the real driver, so
+/// PoCL stands in for Intel's, which would deadlock.
+pub(crate) fn with_nvidias_name() -> Setup {
+    let setup = Setup::new().mode(Mode::NvidiaName);
+    match default_device().platform().known_vendor() {
+        PlatformVendor::Intel => setup.driver(Driver::Pocl),
+        _ => setup,
+    }
+}
+
+/// A discrete GPU under NVIDIA's name, which has bursts, staged copies and wide fills.
+pub(crate) fn like_nvidia() -> Setup {
+    with_nvidias_name().mode(Mode::Discrete)
 }
 
 pub(crate) fn range(items: usize) -> NdRange {

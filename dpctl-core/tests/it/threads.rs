@@ -164,6 +164,29 @@ fn use_after_fork_fails_at_once_and_dropping_is_harmless() {
 }
 
 #[test]
+fn a_long_chain_of_events_is_dropped_without_recursion_even_after_fork() {
+    isolated(Setup::new(), || {
+        let queue = Queue::for_device(&default_device(), options(true)).unwrap();
+        let mut events = vec![Event::completed()];
+        for _ in 0..30_000 {
+            events.push(queue.marker(&[&events[events.len() - 1]]).unwrap());
+            queue.wait().unwrap();
+        }
+        // SAFETY: the child calls only this library, which allows for that, and then `_exit`.
+        let child = unsafe { libc::fork() };
+        if child == 0 {
+            drop(events);
+            // SAFETY: it has no preconditions.
+            unsafe { libc::_exit(0) };
+        }
+        let mut status = -1;
+        // SAFETY: `status` is writable.
+        assert_eq!(unsafe { libc::waitpid(child, &mut status, 0) }, child);
+        assert_eq!(status, 0);
+    });
+}
+
+#[test]
 fn a_host_task_that_never_ends_does_not_stop_the_exit() {
     isolated(Setup::new(), || {
         let rig = Rig::new();

@@ -4,7 +4,7 @@ use std::ffi::c_void;
 use std::ptr::{null, null_mut};
 
 use dpctl_core::*;
-use dpctl_test_utils::{Mode, Setup, isolated, test_driver};
+use dpctl_test_utils::{Driver, Mode, Setup, isolated, skip, test_driver};
 
 use crate::rig::*;
 
@@ -185,6 +185,52 @@ fn bad_ranges_are_refused_and_nothing_is_written() {
 }
 
 #[test]
+fn ordinary_memory_may_start_exactly_where_an_allocation_ends() {
+    // Intel's driver gives large allocations whole pages, and leaves the next one free.
+    isolated(Setup::new().driver(Driver::Intel), || {
+        let (rig, bytes) = (Rig::new(), 4 << 20);
+        let map_after = |x: Allocation| {
+            let end = at(&x, bytes);
+            let flags = libc::MAP_PRIVATE | libc::MAP_ANONYMOUS | libc::MAP_FIXED_NOREPLACE;
+            // SAFETY: the mapping replaces nothing.
+            let page = unsafe { libc::mmap(end, 4096, libc::PROT_WRITE, flags, -1, 0) };
+            (page == end).then_some((x, page))
+        };
+        let all: Vec<_> = (0..8)
+            .map(|_| rig.words(UsmKind::Device, bytes / 4, 0))
+            .collect();
+        let (x, page) = all.into_iter().find_map(map_after).unwrap();
+        fill(&rig.queue, page, &[7], 4096, &[]).unwrap();
+        copy(&rig.queue, x.as_ptr(), page, 4, &[]).unwrap();
+        rig.queue.wait().unwrap();
+        assert_eq!(rig.download(&x)[..2], [0x0707_0707, 0]);
+    });
+}
+
+#[test]
+fn a_fill_of_more_bytes_than_32_bits_count_reaches_its_end() {
+    if default_device().platform().known_vendor() != PlatformVendor::Nvidia {
+        skip!("only NVIDIA's driver miscounts, and a CPU takes long over 4 GiB");
+    }
+    // Without tuning, the pattern stays one byte wide.
+    isolated(Setup::new().env("DPCTL_TUNING", "off"), || {
+        let (rig, bytes) = (Rig::new(), (1 << 32) + 4096);
+        let (x, mut last) = (rig.allocate(UsmKind::Device, bytes), 0u8);
+        fill(&rig.queue, x.as_ptr(), &[7], bytes, &[]).unwrap();
+        copy(
+            &rig.queue,
+            (&raw mut last).cast(),
+            at(&x, bytes - 1),
+            1,
+            &[],
+        )
+        .unwrap();
+        rig.queue.wait().unwrap();
+        assert_eq!(last, 7);
+    });
+}
+
+#[test]
 fn empty_commands_and_hints_keep_their_place_in_the_order() {
     on_every_tier(Setup::new(), || {
         let rig = Rig::new();
@@ -289,28 +335,25 @@ fn prefetch_migrates() {
 
 #[test]
 fn large_copies_are_staged_and_large_fills_widened_where_that_pays() {
-    isolated(
-        Setup::new().mode(Mode::Discrete).mode(Mode::NvidiaName),
-        || {
-            let rig = Rig::new();
-            let len = (9 << 20) + 12;
-            let data: Vec<u8> = (0..len).map(|i| (i % 251) as u8).collect();
-            let x = rig.allocate(UsmKind::Device, len);
-            let gate = Gate::on(&rig.queue);
-            let upload = copy(&rig.queue, x.as_ptr(), data.as_ptr().cast(), len, &[]).unwrap();
-            fill(&rig.queue, at(&x, 3), &[7, 8], 1 << 20, &[]).unwrap();
-            assert_held_back(&upload);
-            drop(gate);
-            rig.queue.wait().unwrap();
-            let mut expected = data;
-            expected[3..][..2 << 20].copy_from_slice(&[7, 8].repeat(1 << 20));
-            assert!(bytes_of(&rig, &x) == expected);
-            assert!(
-                test_driver::counters().live.buffers > 0,
-                "nothing was staged"
-            );
-            drop((x, upload, rig));
-            eventually(Default::default(), held);
-        },
-    );
+    isolated(like_nvidia(), || {
+        let rig = Rig::new();
+        let len = (9 << 20) + 12;
+        let data: Vec<u8> = (0..len).map(|i| (i % 251) as u8).collect();
+        let x = rig.allocate(UsmKind::Device, len);
+        let gate = Gate::on(&rig.queue);
+        let upload = copy(&rig.queue, x.as_ptr(), data.as_ptr().cast(), len, &[]).unwrap();
+        fill(&rig.queue, at(&x, 3), &[7, 8], 1 << 20, &[]).unwrap();
+        assert_held_back(&upload);
+        drop(gate);
+        rig.queue.wait().unwrap();
+        let mut expected = data;
+        expected[3..][..2 << 20].copy_from_slice(&[7, 8].repeat(1 << 20));
+        assert!(bytes_of(&rig, &x) == expected);
+        assert!(
+            test_driver::counters().live.buffers > 0,
+            "nothing was staged"
+        );
+        drop((x, upload, rig));
+        eventually(Default::default(), held);
+    });
 }

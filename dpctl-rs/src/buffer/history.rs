@@ -3,6 +3,7 @@
 //! The borrow rules keep a write from being submitted at the same time as any other use of its
 //! bytes, so no lock is held between finding a command's dependencies and recording it.
 
+use std::collections::BTreeMap;
 use std::ops::Range;
 
 use dpctl_core::{Event, Queue};
@@ -20,36 +21,51 @@ pub(crate) enum Access {
     Overwrite,
 }
 
-struct Use {
-    bytes: Range<usize>,
-    event: Event,
-    /// How many uses were recorded before this one.
-    serial: u64,
+/// A stretch of bytes that the same commands use.
+#[derive(Clone, Default)]
+struct Segment {
+    end: usize,
+    /// The last command to write it. A failed one stays until it is reported or overwritten, so that
+    /// nothing computes with what it left.
+    writer: Option<Event>,
+    /// The commands that have read it since, each with the value that [`History::recorded`] had.
+    readers: SmallVec<[(Event, u64); 2]>,
 }
 
-impl Use {
-    fn overlaps(&self, bytes: &Range<usize>) -> bool {
-        self.bytes.start < bytes.end && bytes.start < self.bytes.end
+impl Segment {
+    /// Forgets the commands that no longer matter, and returns whether any is left.
+    fn prune(&mut self) -> bool {
+        self.writer.take_if(|writer| has_succeeded(writer));
+        self.readers.retain(|(reader, _)| !has_ended(reader));
+        self.writer.is_some() || !self.readers.is_empty()
     }
 
-    fn lies_within(&self, bytes: &Range<usize>) -> bool {
-        bytes.start <= self.bytes.start && self.bytes.end <= bytes.end
-    }
-
-    fn has_ended(&self) -> bool {
-        self.event.known_outcome().is_some()
+    fn add_reader(&mut self, queue: &Queue, mark: u64, new: (Event, u64)) {
+        // A read recorded since the mark is another thread's, and may be behind ours in the queue.
+        let mut recent = self.readers.iter_mut().rev().take(4);
+        match recent.find(|(earlier, serial)| *serial < mark && queue.already_follows(earlier)) {
+            Some(earlier) => *earlier = new,
+            None => {
+                if self.readers.len() == self.readers.capacity() {
+                    self.prune();
+                    // Room for as many again keeps the cost of pruning constant for each command.
+                    self.readers.reserve(self.readers.len());
+                }
+                self.readers.push(new);
+            }
+        }
     }
 }
 
-/// A use is forgotten once it has ended or a later one stands in for it. A failed write stays
-/// until it is reported or overwritten, so that nothing computes with what it left.
+/// A command costs time only for the segments that its bytes overlap.
 #[derive(Default)]
 pub(super) struct History {
-    writers: SmallVec<[Use; 1]>,
-    readers: SmallVec<[Use; 2]>,
+    /// Disjoint, by their first byte. Bytes that no command is using may be in none.
+    segments: BTreeMap<usize, Segment>,
+    /// How many uses have been recorded.
     recorded: u64,
-    /// The number of readers at which the ended ones are next swept out.
-    sweep_at: usize,
+    /// The number of segments at which those of ended commands are next removed.
+    prune_at: usize,
 }
 
 impl History {
@@ -70,29 +86,29 @@ impl History {
             }
         };
         // Asking the driver keeps an ended command's failure from a command that only follows it.
-        let must_order =
-            |earlier: &Use| !queue.already_follows(&earlier.event) && !earlier.event.has_ended();
-        self.writers.retain(|writer| {
-            let succeeded = matches!(writer.event.known_outcome(), Some(Ok(())));
+        let must_order = |earlier: &Event| !queue.already_follows(earlier) && !earlier.has_ended();
+        let candidates = self.segments.range_mut(..bytes.end).rev().map(|(_, s)| s);
+        for segment in candidates.take_while(|s| s.end > bytes.start && !bytes.is_empty()) {
+            // Releasing its event later, while the new command starts, would contend with the driver.
+            segment.writer.take_if(|writer| has_succeeded(writer));
             // Data flows from a writer, so its failure must too, even if the order is implied.
-            if !succeeded
-                && writer.overlaps(bytes)
+            if let Some(writer) = &segment.writer
                 && (access != Access::Overwrite || must_order(writer))
             {
-                add(&writer.event);
+                add(writer);
             }
-            !succeeded
-        });
-        if access != Access::Read {
-            let readers = self.readers.iter().filter(|reader| reader.overlaps(bytes));
-            readers
-                .filter(|reader| must_order(reader))
-                .for_each(|reader| add(&reader.event));
+            if access != Access::Read {
+                let readers = segment.readers.iter().map(|(reader, _)| reader);
+                readers
+                    .filter(|reader| must_order(reader))
+                    .for_each(&mut add);
+            }
         }
         self.recorded
     }
 
-    /// Notes the command that was submitted after [`Self::dependencies`] gave `mark`.
+    /// Notes the command that was submitted after [`Self::dependencies`] gave `mark`. `bytes` must
+    /// not be empty.
     #[inline]
     pub(super) fn record(
         &mut self,
@@ -102,50 +118,74 @@ impl History {
         mark: u64,
         event: &Event,
     ) {
-        let new = Use {
-            bytes,
-            event: event.clone(),
-            serial: self.recorded,
-        };
+        let serial = self.recorded;
         self.recorded += 1;
-        if access != Access::Read {
-            self.writers
-                .retain(|earlier| !earlier.lies_within(&new.bytes));
-            self.readers
-                .retain(|earlier| !earlier.lies_within(&new.bytes));
-            return self.writers.push(new);
+        let update = |segment: &mut Segment| match access {
+            Access::Read => segment.add_reader(queue, mark, (event.clone(), serial)),
+            Access::Modify | Access::Overwrite => {
+                segment.writer = Some(event.clone());
+                segment.readers.clear();
+            }
+        };
+        // Most commands use the same bytes as the one before.
+        if let Some(same) = (self.segments.get_mut(&bytes.start)).filter(|s| s.end == bytes.end) {
+            return update(same);
         }
-        // A read recorded since the mark is another thread's, and may be behind ours in the queue.
-        let mut recent = self.readers.iter_mut().rev().take(4);
-        if let Some(earlier) = recent.find(|earlier| {
-            earlier.serial < mark
-                && earlier.lies_within(&new.bytes)
-                && queue.already_follows(&earlier.event)
-        }) {
-            *earlier = new;
-            return;
+        if self.segments.len() >= self.prune_at {
+            self.segments.retain(|_, segment| segment.prune());
+            self.prune_at = 2 * self.segments.len() + 2;
         }
-        if self.readers.len() >= self.sweep_at {
-            self.readers.retain(|reader| !reader.has_ended());
-            self.sweep_at = 2 * self.readers.len() + 2;
+        self.split_at(bytes.start);
+        self.split_at(bytes.end);
+        let is_obsolete = |_: &usize, old: &mut Segment| access != Access::Read || !old.prune();
+        (self.segments.extract_if(bytes.clone(), is_obsolete)).for_each(drop);
+        let mut start = bytes.start;
+        while start < bytes.end {
+            let next = self.segments.range(start..bytes.end).next();
+            let end = next.map_or(bytes.end, |(&next, _)| next);
+            let gap = || Segment {
+                end,
+                ..Segment::default()
+            };
+            let segment = self.segments.entry(start).or_insert_with(gap);
+            update(segment);
+            start = segment.end;
         }
-        self.readers.push(new);
+    }
+
+    /// Makes `offset` a boundary between segments.
+    fn split_at(&mut self, offset: usize) {
+        let last = self.segments.range_mut(..offset).next_back();
+        if let Some((_, first_part)) = last.filter(|(_, segment)| segment.end > offset) {
+            let second_part = first_part.clone();
+            first_part.end = offset;
+            self.segments.insert(offset, second_part);
+        }
     }
 
     pub(super) fn writers(&self) -> Events {
-        self.writers
-            .iter()
-            .map(|writer| writer.event.clone())
-            .collect()
+        let segments = self.segments.values();
+        segments.filter_map(|s| s.writer.clone()).collect()
     }
 
     pub(super) fn take_readers(&mut self) -> Events {
-        self.readers.drain(..).map(|reader| reader.event).collect()
+        let readers = self.segments.values_mut().flat_map(|s| s.readers.drain(..));
+        readers.map(|(reader, _)| reader).collect()
     }
 
     /// Forgets the ended writes to `bytes`, whose failures the user is about to be told of.
     pub(super) fn forget_ended_writers(&mut self, bytes: &Range<usize>) {
-        self.writers
-            .retain(|writer| !(writer.overlaps(bytes) && writer.has_ended()));
+        let candidates = self.segments.range_mut(..bytes.end).rev().map(|(_, s)| s);
+        for segment in candidates.take_while(|segment| segment.end > bytes.start) {
+            segment.writer.take_if(|writer| has_ended(writer));
+        }
     }
+}
+
+fn has_ended(event: &Event) -> bool {
+    event.known_outcome().is_some()
+}
+
+fn has_succeeded(event: &Event) -> bool {
+    matches!(event.known_outcome(), Some(Ok(())))
 }

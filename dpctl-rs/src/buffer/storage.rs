@@ -20,10 +20,8 @@ pub(crate) struct Storage {
     /// The fill that gave device memory its first value. Unlike a later write, it leaves nothing
     /// to fall back on if it fails.
     pub(super) zeroing: Option<Event>,
-    /// Whether a command may have written since the host's copy was last brought up to date.
-    host_is_stale: AtomicBool,
-    /// Held while that is done, so that a second reader neither repeats it nor gets ahead of it.
-    refreshing: Mutex<()>,
+    /// Whether the host has been shown the bytes, and no command has been given them to write since.
+    is_shown: AtomicBool,
 }
 
 impl Storage {
@@ -44,8 +42,7 @@ impl Storage {
             allocation,
             history: Mutex::default(),
             zeroing: None,
-            host_is_stale: AtomicBool::new(true),
-            refreshing: Mutex::new(()),
+            is_shown: AtomicBool::new(false),
         })
     }
 
@@ -59,14 +56,22 @@ impl Storage {
         self.allocation.context()
     }
 
-    /// Waits until the host may read. It changes no byte unless a command has written since the
-    /// last call, and no slice can have lived through such a write's `&mut`.
+    /// Waits until the host may read, which it then may until a command is given the bytes to write.
+    /// No slice can live through that, since it takes a `&mut`.
     pub(super) fn prepare_host_read(&self) -> Result<()> {
         self.wait_for_writers()?;
-        let _one_at_a_time = self.refreshing.lock();
-        if self.host_is_stale.load(Ordering::Relaxed) {
+        if !self.is_shown.load(Ordering::Acquire) {
             self.allocation.show_to_host()?;
-            self.host_is_stale.store(false, Ordering::Relaxed);
+            self.is_shown.store(true, Ordering::Release);
+        }
+        Ok(())
+    }
+
+    #[inline]
+    fn hide_from_host(&self) -> Result<()> {
+        if self.is_shown.load(Ordering::Acquire) {
+            self.allocation.hide_from_host()?;
+            self.is_shown.store(false, Ordering::Release);
         }
         Ok(())
     }
@@ -78,9 +83,8 @@ impl Storage {
             // A failed reader did no harm here, and its queue reports it.
             reader.wait_quietly()?;
         }
-        self.allocation.bring_to_host()?;
-        *self.host_is_stale.get_mut() = false;
-        Ok(())
+        self.hide_from_host()?;
+        self.allocation.bring_to_host()
     }
 
     /// Returns the first failure among them, once.
@@ -155,9 +159,8 @@ pub(crate) fn submit(
             let message = format!("a buffer is unusable, since zeroing it failed: {error}");
             return Err(Error::new(ErrorKind::CommandFailed, message));
         }
-        // Before the command, which may write some bytes even if it is then refused.
         if *access != Access::Read {
-            storage.host_is_stale.store(true, Ordering::Relaxed);
+            storage.hide_from_host()?;
         }
         marks.push(
             storage

@@ -147,18 +147,57 @@ fn shared_memory_moves_only_when_the_other_side_needs_it() {
         let x = SharedBuffer::from_slice(&queue, &[1; 4]).unwrap();
         let mut y = SharedBuffer::<i32>::zeroed(&queue, 4).unwrap();
         let moves = || ["clEnqueueSVMUnmap", "clEnqueueSVMMap"].map(test_driver::calls);
-        let ([unmaps, maps], held) = (moves(), x.read().unwrap());
+        let (held, [unmaps, maps]) = (x.read().unwrap(), moves());
         for amount in 0..10 {
             add(&queue, amount, &x, &mut y).wait().unwrap();
             assert_eq!(x.read().unwrap(), held);
         }
-        assert_eq!(moves(), [unmaps + 2, maps]);
+        assert_eq!(moves(), [unmaps + 1, maps]);
         assert_eq!(
             (y.read().unwrap(), y.read().unwrap()),
             (&[10; 4][..], &[10; 4][..])
         );
-        assert_eq!(moves(), [unmaps + 2, maps + 1]);
+        assert_eq!(moves(), [unmaps + 1, maps + 1]);
     });
+}
+
+#[test]
+fn a_slice_stays_mapped_while_commands_read_its_buffer() {
+    isolated(Setup::new().mode(Mode::Discrete), || {
+        let queue = Queue::new().unwrap();
+        let mut x = SharedBuffer::from_slice(&queue, &[1; 4]).unwrap();
+        let mut y = queue.upload(&[0; 4]).unwrap();
+        // The host has written it at first, and then the device has.
+        for value in [1, 2] {
+            let slice = x.read().unwrap();
+            queue.copy(&mut y, &x).unwrap();
+            assert_eq!(test_driver::counters().mappings, 1);
+            assert_eq!(queue.download(&y).unwrap(), slice);
+            assert_eq!(slice, [value; 4]);
+            queue.fill(&mut x, 2).unwrap();
+            assert_eq!(test_driver::counters().mappings, 0);
+        }
+    });
+}
+
+/// Intel's driver unmaps its memory in its own destructor, while other threads still run.
+#[test]
+fn the_process_may_exit_while_other_threads_read_slices() {
+    for _ in 0..4 {
+        isolated(Setup::new(), || {
+            let queue = Queue::new().unwrap();
+            let x = SharedBuffer::<u8>::zeroed(&queue, 64 << 20).unwrap();
+            let (sender, receiver) = std::sync::mpsc::channel();
+            std::thread::spawn(move || {
+                let slice = x.read().unwrap();
+                sender.send(()).unwrap();
+                for byte in slice.iter().step_by(4096).cycle() {
+                    std::hint::black_box(*byte);
+                }
+            });
+            receiver.recv().unwrap();
+        });
+    }
 }
 
 #[test]

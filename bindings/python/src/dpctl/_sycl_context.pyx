@@ -158,6 +158,11 @@ cdef class SyclContext:
         """How many bytes of freed memory it keeps now."""
         return c.DPCTLUSM_GetPoolCachedBytes(self._ref)
 
+    @property
+    def pool_deferred_bytes(self):
+        """How many bytes of freed memory wait for commands that may still use them."""
+        return c.DPCTLUSM_GetPoolDeferredBytes(self._ref)
+
     def trim_pool(self):
         """Gives the freed memory that no command uses back to the driver."""
         cdef bint done

@@ -1,383 +1,224 @@
 //! The coarse tier: moving shared and host blocks between the host's copy and the device's.
 //!
-//! A block is unmapped ahead of the first command that uses it, and stays with the device for as
-//! long as nobody can tell that its commands have ended. It is mapped again either when the user
-//! observes some command's end ([`return_to_host`]), or ahead of a host task that follows all its
-//! users ([`with_host_access`]).
+//! [`place`] is the state machine of one block, and the rest decides when to drive it. A block goes
+//! to the device ahead of the first command that uses it ([`for_command`]). It comes back by the
+//! policy that its allocation chose: [`at_wait`] or [`on_request`].
 //!
-//! Other code uses a block through a buffer view without telling us, so a viewed block must never
-//! be overwritten wholesale by an unmap. It comes to the host as a read-only *mirror*, and only
-//! what the host has changed goes back.
+//! A map is enqueued only once it has nothing to wait for, on an in-order *service queue* of our own.
+//! So no wait for memory is ever stuck behind another queue's work.
 
-mod ancestry;
-mod entry;
-mod plan;
+mod at_wait;
+mod for_command;
+mod on_request;
+mod place;
+mod stay;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::ops::Range;
-use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::{Arc, Weak};
-use std::time::Duration;
+use std::sync::Arc;
 
-use parking_lot::{Mutex, MutexGuard};
-use smallvec::SmallVec;
-
-use self::entry::{Entry, Place};
-pub(crate) use self::plan::with_host_access;
-use super::{Block, HostAccess, UsmKind};
-use crate::cl::{self, Mapping};
-use crate::context::{Backend, Context};
+use self::place::{Goal, Purpose, TwoCopies};
+use self::stay::Stay;
+use super::Block;
 use crate::error::Result;
-use crate::event::{Command, Commands, Dependencies};
-use crate::host::poll_for;
-use crate::queue::Timeline;
+use crate::schedule::{Command, Commands, Scheduler, Timeline};
+use crate::sync::{AtomicUsize, Mutex, Ordering};
 
-/// How many blocks, in all contexts, are in a `State`'s `away` or `lent` list.
-static AWAY: AtomicUsize = AtomicUsize::new(0);
-
-pub(crate) struct Residency {
-    backend: Arc<Backend>,
-    /// Taken before any timeline's lock.
-    state: Mutex<State>,
+/// When shared and host memory returns to the host on the coarse tier. On the other tiers the
+/// host can always reach it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum HostAccess {
+    /// From the start, and whenever the user can tell that its last command has ended.
+    #[default]
+    Automatic,
+    /// Only when its owner asks for it.
+    OnRequest,
 }
 
+pub(super) struct Residency {
+    scheduler: Arc<Scheduler>,
+    table: Mutex<Table>,
+}
+
+/// Blocks are named by their addresses.
 #[derive(Default)]
-struct State {
-    /// By address. An entry outlives its allocation, since a freed block stays where it is.
-    blocks: BTreeMap<usize, Entry>,
-    /// The automatic blocks that the host is still owed.
-    away: Vec<usize>,
-    /// The blocks that other code may have written since they last came back for good.
-    lent: Vec<usize>,
-    /// For moves that wait for nothing.
-    prompt: Option<Arc<Timeline>>,
-    planned: plan::Lanes,
+struct Table {
+    /// A record outlives its allocation, since a freed block stays where it is.
+    blocks: BTreeMap<usize, Record>,
+    /// The first allocation makes it, so that bringing memory back cannot fail for want of it.
+    service_queue: Option<Arc<Timeline>>,
+    /// Blocks on the device that must be mapped back at the next wait.
+    due: BTreeSet<usize>,
+    /// The moves on the service queue that the next wait must see end, oldest first.
+    arriving: VecDeque<(usize, Arc<Command>)>,
+    /// The blocks that other code may have written through a view since they last came back for good.
+    lent: BTreeSet<usize>,
+    /// The unmaps that were enqueued for a command that was then refused.
+    needless_moves: Commands,
 }
 
-impl State {
-    fn hand_over(
+struct Record {
+    copies: TwoCopies,
+    policy: HostAccess,
+    /// Whether the block comes back at waits: it is automatic, and somebody may want its bytes.
+    returns_at_waits: bool,
+    /// The commands that have used the block since the device last got it.
+    stay: Stay,
+    /// The stays that cannot begin until a host task has had the block, each with its gate.
+    later_stays: VecDeque<(Arc<Command>, Stay)>,
+    /// How many buffer views of it are alive.
+    views: Option<Arc<AtomicUsize>>,
+}
+
+impl Record {
+    /// The stay that the next command would join.
+    fn last_stay(&mut self) -> &mut Stay {
+        let later = self.later_stays.back_mut();
+        later.map_or(&mut self.stay, |(_, stay)| stay)
+    }
+
+    fn is_viewed(&self) -> bool {
+        (self.views.as_ref()).is_some_and(|views| views.load(Ordering::Acquire) > 0)
+    }
+
+    /// Brings `copies` up to date with its last move.
+    fn advance(&mut self) {
+        // A host task may have been counting on that move, and must get its own chance to fail.
+        if self.copies.advance() {
+            self.stay.assume_task();
+        }
+    }
+
+    /// See [`TwoCopies::move_toward`].
+    fn move_toward(
         &mut self,
-        block: usize,
+        goal: Goal,
         timeline: &Arc<Timeline>,
-        after: &[Arc<Command>],
-    ) -> Result<Option<&mut Entry>> {
-        let Some(entry) = self.blocks.get_mut(&block) else {
-            return Ok(None);
-        };
-        if entry.access == HostAccess::Automatic && !entry.is_away {
-            entry.is_away = true;
-            self.away.push(block);
-            AWAY.fetch_add(1, Ordering::Relaxed);
-        }
-        match (entry.access, &self.prompt) {
-            // No pending host task can be owed such a block, so it need wait for nothing, and
-            // its users on other queues need not wait for this one.
-            (HostAccess::OnRequest, Some(prompt)) => entry.hand_over(prompt, &[]),
-            _ => entry.hand_over(timeline, after),
-        }?;
-        Ok(Some(entry))
-    }
-
-    /// Takes the blocks that `is_done` picks off the `away` list.
-    fn unlist(&mut self, mut is_done: impl FnMut(&mut Entry) -> bool) {
-        let before = self.away.len();
-        self.away.retain(|block| {
-            self.blocks.get_mut(block).is_some_and(|entry| {
-                entry.is_away = !is_done(entry);
-                entry.is_away
-            })
-        });
-        AWAY.fetch_sub(before - self.away.len(), Ordering::Release);
-    }
-
-    /// Forgets lent blocks with no view left, once the device has all that other code wrote.
-    fn end_loans(&mut self) {
-        let before = self.lent.len();
-        self.lent.retain(|block| {
-            self.blocks
-                .get(block)
-                .is_some_and(|entry| entry.is_viewed() || matches!(entry.place, Place::Mirror(_)))
-        });
-        AWAY.fetch_sub(before - self.lent.len(), Ordering::Release);
+        earlier: &[Arc<Command>],
+    ) -> Result<Option<Arc<Command>>> {
+        self.advance();
+        self.copies.move_toward(goal, timeline, earlier)
     }
 }
 
-impl Drop for State {
-    fn drop(&mut self) {
-        AWAY.fetch_sub(self.away.len() + self.lent.len(), Ordering::Release);
-        if let Some(prompt) = self.prompt.as_ref().filter(|_| !cl::is_forked()) {
-            prompt.retire();
+impl Table {
+    fn service_queue(&mut self, scheduler: &Arc<Scheduler>) -> Result<Arc<Timeline>> {
+        if let Some(queue) = &self.service_queue {
+            return Ok(Arc::clone(queue));
         }
+        let device = &scheduler.backend().devices[0];
+        let queue = Timeline::create(scheduler, device, true, false, None)?;
+        Ok(Arc::clone(self.service_queue.insert(queue)))
+    }
+
+    /// Forgets the lent blocks that have no view left, once the device has all that other code wrote.
+    fn end_loans(&mut self) {
+        let is_lent = |r: &Record| r.is_viewed() || r.copies.purpose() == Some(Purpose::Mirror);
+        (self.lent).retain(|block| self.blocks.get(block).is_some_and(is_lent));
     }
 }
 
 impl Residency {
-    pub(crate) fn new(backend: &Arc<Backend>) -> Self {
-        Self {
-            backend: Arc::clone(backend),
-            state: Mutex::default(),
-        }
-    }
-
-    fn service_queue(&self, in_order: bool) -> Result<Arc<Timeline>> {
-        Timeline::create(
-            &self.backend,
-            &self.backend.devices[0],
-            in_order,
-            false,
-            None,
-        )
-    }
-
-    /// The first allocation makes this, so that bringing memory back cannot fail for want of it.
-    fn prompt(&self, state: &mut State) -> Result<Arc<Timeline>> {
-        if let Some(timeline) = &state.prompt {
-            return Ok(Arc::clone(timeline));
-        }
-        Ok(Arc::clone(state.prompt.insert(self.service_queue(true)?)))
+    pub(super) fn new(scheduler: &Arc<Scheduler>) -> Arc<Self> {
+        Arc::new(Self {
+            scheduler: Arc::clone(scheduler),
+            table: Mutex::default(),
+        })
     }
 
     /// Takes charge of a newly allocated block, whose contents do not matter.
-    pub(super) fn admit(&self, block: &Block, access: HostAccess) -> Result<()> {
-        let mut state = self.state.lock();
-        self.prompt(&mut state)?;
-        let entry = state.blocks.entry(block.address).or_insert_with(|| Entry {
-            address: block.address,
-            bytes: block.capacity,
-            place: Place::Device,
-            moving: None,
-            users: Commands::new(),
-            access,
-            views: Weak::new(),
-            is_away: false,
+    pub(super) fn admit(&self, block: &Block, policy: HostAccess) -> Result<()> {
+        let mut table = self.table.lock();
+        table.service_queue(&self.scheduler)?;
+        let record = table.blocks.entry(block.address).or_insert_with(|| Record {
+            copies: TwoCopies::new(block.locate(block.address), block.capacity),
+            policy,
+            returns_at_waits: false,
+            stay: Stay::default(),
+            later_stays: VecDeque::new(),
+            views: None,
         });
-        entry.access = access;
-        if matches!(
-            (&entry.place, access),
-            (Place::Host | Place::Stranded, _) | (Place::Device, HostAccess::OnRequest)
-        ) {
-            return Ok(());
+        record.policy = policy;
+        record.returns_at_waits = policy == HostAccess::Automatic;
+        drop(table);
+        match policy {
+            HostAccess::Automatic => self.fetch(block.address, Purpose::Overwrite),
+            HostAccess::OnRequest => self.hide_from_host(block.address),
         }
-        self.fetch(state, block.address, Some(Mapping::Overwrite))
     }
 
-    /// The block's allocation is gone: nobody is owed its contents.
+    /// The block's allocation is gone, so only a host task submitted before that may want its bytes.
     pub(super) fn abandon(&self, block: usize) {
-        let mut state = self.state.lock();
-        let Some(entry) = state.blocks.get_mut(&block) else {
-            return;
+        let mut table = self.table.lock();
+        table.lent.remove(&block);
+        if let Some(record) = table.blocks.get_mut(&block) {
+            record.returns_at_waits &= !record.later_stays.is_empty() || record.stay.ends_in_task();
+        }
+    }
+
+    /// Readies an abandoned block for reuse, now that its commands have ended. It returns false if
+    /// the block is still being moved.
+    pub(super) fn release(&self, block: usize) -> bool {
+        let mut table = self.table.lock();
+        let Some(record) = table.blocks.get_mut(&block) else {
+            return true;
         };
-        entry.users.clear();
-        // The failure of a move matters to nobody now, but where it left the block does.
-        _ = entry.finish_move();
-        entry.moving = None;
-        if let Place::Mirror(arrived) = &mut entry.place {
-            *arrived = None;
+        record.returns_at_waits = false;
+        if record.copies.pending_move().is_some_and(|c| !c.poll()) {
+            return false;
         }
-        if entry.is_away {
-            state.unlist(|entry| entry.address == block);
-        }
-        if let Some(index) = state.lent.iter().position(|&lent| lent == block) {
-            state.lent.swap_remove(index);
-            AWAY.fetch_sub(1, Ordering::Release);
-        }
+        record.advance();
+        record.copies.discard_changes();
+        record.stay = Stay::default();
+        true
     }
 
     /// These addresses are going back to the driver.
     pub(super) fn erase(&self, addresses: Range<usize>) {
-        self.state
-            .lock()
-            .blocks
-            .extract_if(addresses, |_, _| true)
-            .for_each(drop);
+        let blocks = &mut self.table.lock().blocks;
+        blocks.extract_if(addresses, |_, _| true).for_each(drop);
     }
 
-    pub(crate) fn has_views(&self) -> bool {
-        !self.state.lock().lent.is_empty()
+    pub(super) fn has_views(&self) -> bool {
+        !self.table.lock().lent.is_empty()
     }
 
     /// Has the block count as viewed until the result is dropped.
-    pub(super) fn lend(&self, block: usize) -> Option<Arc<()>> {
-        let state = &mut *self.state.lock();
+    pub(super) fn lend(&self, block: usize) -> Option<Loan> {
+        let table = &mut *self.table.lock();
         // The owner of an on-request block may be using it on the host, so no unrelated command
         // may take it away.
-        let entry = state
-            .blocks
-            .get_mut(&block)
-            .filter(|entry| entry.access == HostAccess::Automatic)?;
-        let view = entry.views.upgrade().unwrap_or_default();
-        entry.views = Arc::downgrade(&view);
-        if !state.lent.contains(&block) {
-            state.lent.push(block);
-            AWAY.fetch_add(1, Ordering::Relaxed);
-        }
-        Some(view)
+        let record = table.blocks.get_mut(&block);
+        let record = record.filter(|record| record.policy == HostAccess::Automatic)?;
+        let views = record.views.get_or_insert_default();
+        views.fetch_add(1, Ordering::Relaxed);
+        table.lent.insert(block);
+        Some(Loan(Arc::clone(views)))
     }
 
-    /// Gives `blocks`, and all that have a view, to the device for the command that `submit` enqueues.
-    pub(crate) fn with_device_access(
-        &self,
-        timeline: &Arc<Timeline>,
-        blocks: &[Block],
-        mut dependencies: Dependencies,
-        submit: impl FnOnce(Dependencies) -> Result<Arc<Command>>,
-    ) -> Result<Arc<Command>> {
-        let mut state = self.state.lock();
-        let shared = blocks.iter().filter(|block| block.kind != UsmKind::Device);
-        let is_viewed = |block: &&usize| state.blocks.get(block).is_some_and(Entry::is_viewed);
-        let viewed = state.lent.iter().filter(is_viewed).copied();
-        let used: SmallVec<[usize; 16]> = shared.map(|block| block.address).chain(viewed).collect();
-        let given = dependencies.commands.len();
-        let handed_over = used.iter().try_for_each(|&block| {
-            if let Some(entry) =
-                state.hand_over(block, timeline, &dependencies.commands[..given])?
-            {
-                dependencies.commands.extend(entry.moving.clone());
-            }
-            Ok(())
-        });
-        state.end_loans();
-        match handed_over.and_then(|()| submit(dependencies)) {
-            Ok(command) => {
-                for block in &used {
-                    if let Some(entry) = state.blocks.get_mut(block) {
-                        entry.add_user(timeline, &command);
-                    }
-                }
-                Ok(command)
-            }
-            Err(error) => {
-                // The user will not wait for a refused command, so undo what we can of it now.
-                let moves: Commands = used
-                    .iter()
-                    .filter_map(|block| state.blocks.get(block)?.moving.clone())
-                    .collect();
-                drop(state);
-                poll_for(Duration::from_secs(1), || {
-                    moves.iter().all(|command| command.poll())
-                });
-                if let Err(error) = self.sweep(false) {
-                    log::warn!("{error}");
-                }
-                Err(error)
-            }
-        }
-    }
-
-    pub(super) fn bring_to_host(&self, block: usize) -> Result<()> {
-        self.fetch(self.state.lock(), block, None)
-    }
-
-    /// Like [`Self::bring_to_host`] for reading only, when the block's pending users only read.
-    pub(super) fn show_to_host(&self, block: usize) -> Result<()> {
-        let mut state = self.state.lock();
-        let prompt = self.prompt(&mut state)?;
-        let is_busy = |entry: &&Entry| {
-            matches!(entry.place, Place::Device) && entry.users.iter().any(|user| !user.poll())
-        };
-        let Some(entry) = state.blocks.get(&block).filter(is_busy) else {
-            return self.fetch(state, block, None);
-        };
-        let peek = entry.peek(&prompt);
-        drop(state);
-        prompt.wait_until(prompt.end());
-        peek?.result()
-    }
-
-    /// Waits for the block's users, and then until the host has the device's bytes.
-    fn fetch(
-        &self,
-        mut state: MutexGuard<State>,
-        block: usize,
-        mapping: Option<Mapping>,
-    ) -> Result<()> {
-        let prompt = self.prompt(&mut state)?;
-        let mut refresh = true;
-        while let Some(entry) = state.blocks.get_mut(&block) {
-            let unfinished: Commands = entry.unfinished().cloned().collect();
-            if !unfinished.is_empty() {
-                MutexGuard::unlocked(&mut state, || {
-                    unfinished.iter().for_each(|command| command.wait())
-                });
-                prompt.retire();
-                continue;
-            }
-            entry.finish_move()?;
-            if std::mem::take(&mut refresh) && matches!(entry.place, Place::Mirror(_)) {
-                entry.hand_over(&prompt, &[])?;
-            }
-            if matches!(entry.place, Place::Device) {
-                entry.take_back(&prompt, mapping.unwrap_or(entry.mapping()))?;
-            } else if entry.has_arrived() {
-                break;
-            }
-        }
-        prompt.retire();
-        Ok(())
-    }
-
-    /// Brings back every automatic block whose users have ended. With `refresh`, mirrors are
-    /// fetched anew.
-    fn sweep(&self, refresh: bool) -> Result<()> {
-        let mut state = self.state.lock();
-        if state.away.is_empty() && state.lent.is_empty() {
-            return Ok(());
-        }
-        let prompt = self.prompt(&mut state)?;
-        let mut result = Ok(());
-        let mut moves = Commands::new();
-        if refresh {
-            for block in state.lent.clone() {
-                let stale = |entry: &Entry| matches!(entry.place, Place::Mirror(Some(_)));
-                if state.blocks.get(&block).is_some_and(stale) {
-                    result = result.and(state.hand_over(block, &prompt, &[]).map(drop));
-                }
-            }
-            state.end_loans();
-        }
-        let State { blocks, away, .. } = &mut *state;
-        for block in away.iter() {
-            let Some(entry) = blocks.get_mut(block) else {
-                continue;
+    /// Blocks until the host has `block` for `purpose`. No command may be writing it.
+    fn fetch(&self, block: usize, purpose: Purpose) -> Result<()> {
+        loop {
+            let mut table = self.table.lock();
+            let service_queue = table.service_queue(&self.scheduler)?;
+            let Some(record) = table.blocks.get_mut(&block) else {
+                return Ok(());
             };
-            // Whoever depended on a failed move has its error already.
-            _ = entry.finish_move();
-            let is_ours = |command: &Arc<Command>| prompt.implies(command);
-            if matches!(entry.place, Place::Device) {
-                if !entry.unfinished().all(is_ours) {
-                    continue;
-                }
-                if let Err(error) = entry.take_back(&prompt, entry.mapping()) {
-                    result = result.and(Err(error));
-                    continue;
-                }
-            } else if entry.users.iter().any(|user| !user.poll()) {
-                continue;
-            }
-            moves.extend(entry.moving.clone());
+            let Some(step) = record.move_toward(Goal::Host(purpose), &service_queue, &[])? else {
+                return Ok(());
+            };
+            drop(table);
+            step.wait();
+            step.result()?;
         }
-        MutexGuard::unlocked(&mut state, || {
-            moves.iter().for_each(|command| command.wait());
-            prompt.retire();
-        });
-        state.unlist(Entry::has_arrived);
-        result.and_then(|()| moves.iter().try_for_each(|command| command.result()))
     }
 }
 
-/// Brings back every automatic block whose users have ended. Call it before the user learns of
-/// any command's end: dependencies cross queues and contexts, so any block may be concerned.
-/// `foreign_work` says that other code's commands may have ended too.
-#[inline]
-pub(crate) fn return_to_host(foreign_work: bool) -> Result<()> {
-    if AWAY.load(Ordering::Acquire) == 0 {
-        return Ok(());
+/// One buffer view of a block. Dropping it takes no lock, so a driver's callback may.
+pub(super) struct Loan(Arc<AtomicUsize>);
+
+impl Drop for Loan {
+    fn drop(&mut self) {
+        self.0.fetch_sub(1, Ordering::Release);
     }
-    let contexts = Context::all();
-    let sweeps = contexts
-        .iter()
-        .filter_map(Context::residency)
-        .map(|residency| residency.sweep(foreign_work));
-    // One context's failure must not keep the others' memory from the host.
-    sweeps.collect::<SmallVec<[_; 4]>>().into_iter().collect()
 }

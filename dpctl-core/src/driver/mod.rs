@@ -1,0 +1,179 @@
+//! What each driver needs from us, and what it gives beyond the specification.
+//!
+//! This file says what the settings mean, and [`rows`] says which driver has which. The rest of the
+//! crate reads settings, and never a driver's name.
+//!
+//! Some care is taken on every driver, and so has no setting, because the specification promises
+//! no better: we never fail a user event, put a failed event in a wait list, fill ordinary memory
+//! through the driver, pass an empty range, list or local argument, or exit during a command.
+
+mod rows;
+
+/// Setting this to `off` turns all [`Tuning`] off.
+pub(crate) const TUNING_VARIABLE: &str = "DPCTL_TUNING";
+
+/// What a driver's row is chosen by.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Identity<'a> {
+    /// `CL_PLATFORM_NAME`.
+    pub(crate) platform: &'a str,
+    /// `CL_PLATFORM_VERSION`, which holds the driver's own version after OpenCL's.
+    pub(crate) version: &'a str,
+    /// Whether every device in question is a CPU.
+    pub(crate) is_cpu: bool,
+}
+
+/// How to use one driver.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Driver {
+    pub(crate) workarounds: Workarounds,
+    pub(crate) guarantees: Guarantees,
+    pub(crate) tuning: Tuning,
+}
+
+/// The ways in which a driver would give a wrong result, hang or crash.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Workarounds {
+    // Devices
+    /// While one thread starts the driver, any other is told that there are no devices. We ask
+    /// again for a moment before believing that.
+    pub(crate) empty_while_starting: bool,
+    /// A context or a program lists the root device in place of its sub-devices. We build for the
+    /// root, and accept a queue whose device is a part of a listed one.
+    pub(crate) lists_root_devices: bool,
+
+    // Queues and events
+    /// Commands overtake markers and barriers on an out-of-order queue, or markers wait for more
+    /// than their list. We order such a queue with wait lists and empty copies.
+    pub(crate) unreliable_barriers: bool,
+    /// Flushing or releasing a queue blocks behind an unset user event, so we refuse whatever
+    /// would make a queue wait for the host.
+    pub(crate) user_events_block: bool,
+    /// A thread that waits also runs commands, and two such threads can deadlock. We let one thread
+    /// at a time wait in the driver, and the others poll.
+    pub(crate) concurrent_waits_deadlock: bool,
+    /// If an out-of-order queue is released just as its last command ends, the thread that ran the
+    /// command destroys the queue and waits for itself. We release such a queue a while later.
+    pub(crate) early_release_deadlocks: bool,
+    /// Barriers, and markers with a wait list, record no profiling times. On a profiling queue we
+    /// follow each with a plain marker.
+    pub(crate) only_plain_markers_have_times: bool,
+    /// The times at which a marker or barrier was queued and submitted may be zero. We report the
+    /// next time that is not.
+    pub(crate) zero_submit_times: bool,
+    /// A status of the driver's own, with which it answers every wait and query after a kernel has
+    /// faulted. We take it to mean that the device is lost.
+    pub(crate) status_after_fault: Option<i32>,
+
+    // Memory
+    /// Memory that is allocated while another thread frees some can be lost to the driver, which
+    /// then refuses it or crashes. We make the two take turns.
+    pub(crate) free_races_with_allocation: bool,
+    /// The driver unmaps all its memory as the process exits, under any thread that still uses it.
+    /// We stop such a thread where it faults.
+    pub(crate) frees_memory_at_exit: bool,
+    /// A migration completes at once, ahead of the commands before it. Shared memory is on the
+    /// device whenever it is unmapped, so we prefetch by unmapping alone.
+    pub(crate) migration_ignores_order: bool,
+    /// A fill repeats its pattern at most this many times, and leaves the rest. We split it.
+    pub(crate) max_fill_repeats: Option<usize>,
+
+    // Launches
+    /// The largest range that the driver counts correctly. We refuse a larger one.
+    pub(crate) range_limits: Option<RangeLimits>,
+    /// Once a parameter has had an SVM pointer, a buffer for it fails the launch and a null is not
+    /// seen as null. We launch a copy of the kernel, and replace the copy for such an argument.
+    pub(crate) svm_arguments_stick: bool,
+    /// A launch crashes if the kernel's list of indirectly used memory names a freed allocation.
+    /// The list cannot be empty, so we replace it with one that names a placeholder.
+    pub(crate) stale_indirect_list_crashes: bool,
+    /// `CL_KERNEL_WORK_GROUP_SIZE` is 256 even for a kernel that runs in groups of 1024. We leave
+    /// that check to the driver.
+    pub(crate) understates_group_size: bool,
+    /// Some kernels that come from a binary prefer groups that are a multiple of zero. We report
+    /// the device's preference.
+    pub(crate) zero_group_multiple: bool,
+
+    // Programs
+    /// Asking for the kernel names of a program that has none crashes or fails. We count them first.
+    pub(crate) names_need_kernels: bool,
+    /// A program is invalid after its last release, though its kernels live on. We learn what we can
+    /// about such a kernel from the kernel alone.
+    pub(crate) disowns_released_programs: bool,
+    /// With `-cl-kernel-arg-info`, a kernel without parameters makes the assembler fail. We then
+    /// build again without it, and know only how many parameters the program's kernels have.
+    pub(crate) arg_info_needs_parameters: bool,
+    /// Fetching a program's binary leaves its global variables uninitialised. We do not store a
+    /// program that may have some.
+    pub(crate) binary_spoils_variables: bool,
+    /// Constants count towards the size of a program's global variables. We ignore that size for
+    /// OpenCL C 1.2, which can have nothing else.
+    pub(crate) counts_constants_as_variables: bool,
+    /// In OpenCL C 2.0, a program's global variables are reported as 0 bytes. We assume some.
+    pub(crate) hides_global_variables: bool,
+    /// Any version of OpenCL C may have global variables, and they are reported as 0 bytes. We look
+    /// for them in the binary, which is PTX.
+    pub(crate) variables_show_only_in_ptx: bool,
+}
+
+/// The largest range that a driver runs whole, with the right ids and sizes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct RangeLimits {
+    /// Work-items along each axis, as `[x, y, z]`.
+    pub(crate) items: [u64; 3],
+    /// Work-groups along `x`.
+    pub(crate) groups_in_x: u64,
+    /// Work-groups in all.
+    pub(crate) groups: u64,
+}
+
+/// What a driver has been seen to do, although the specification does not promise it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Guarantees {
+    /// The device's memory is ordinary memory that the host can read and write, and kernels follow
+    /// stored pointers without being told about them.
+    pub(crate) memory_is_ordinary: bool,
+    /// A buffer made over any address in the driver's memory aliases it, however it is aligned.
+    pub(crate) aliases_any_address: bool,
+    /// Freeing memory never waits for the device, so it needs no thread of its own.
+    pub(crate) free_never_blocks: bool,
+}
+
+/// What makes a driver faster. No result depends on any of it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Tuning {
+    /// Commands start without `clFlush`, so we do not call it.
+    pub(crate) skip_flush: bool,
+    /// The host copies and fills ordinary memory faster than the driver does: small ranges on the
+    /// calling thread, and large ones on several threads.
+    pub(crate) transfer_on_host: bool,
+    /// An event is a third of a launch's cost, and each status query slows a busy queue. A fault on
+    /// the device fails all that follows it, so on an in-order queue one success vouches for the
+    /// commands before it. We make few events, and ask about few.
+    pub(crate) few_events: bool,
+    /// Left to choose a group size, the driver takes the range's whole first extent if the kernel
+    /// allows that, but searches for up to 8 µs when the extent is short. We name that size.
+    pub(crate) name_short_groups: bool,
+    /// The driver spends 1.7 µs a launch on tracking a USM argument, for a blocking free that we
+    /// never call. Where kernels can use any of the host's memory, we pass ours as that.
+    pub(crate) pass_usm_as_svm: bool,
+    /// Fills run several times faster with a 16-byte pattern than with a narrow one.
+    pub(crate) widen_fills: bool,
+    /// Copies to and from pageable memory run at a tenth of the speed of pinned memory, so large
+    /// ones go through pinned buffers.
+    pub(crate) stage_copies: bool,
+    /// Fetching a program's binary compiles every kernel once more, at about 100 ms each. We put
+    /// that off until a program is built a second time.
+    pub(crate) defer_binaries: bool,
+}
+
+impl Driver {
+    /// The settings from the driver's row.
+    pub(crate) fn of(identity: Identity<'_>, is_tuned: bool) -> Self {
+        let mut driver = rows::find(identity);
+        if !is_tuned {
+            driver.tuning = Tuning::default();
+        }
+        driver
+    }
+}

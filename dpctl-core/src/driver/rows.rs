@@ -1,0 +1,172 @@
+//! One row for each driver that has been measured.
+
+use super::{Driver, Guarantees, Identity, RangeLimits, Tuning, Workarounds};
+
+const UNLIMITED: RangeLimits = RangeLimits {
+    items: [u64::MAX; 3],
+    groups_in_x: u64::MAX,
+    groups: u64::MAX,
+};
+
+pub(super) fn find(identity: Identity<'_>) -> Driver {
+    match identity.platform {
+        "Portable Computing Language" => pocl(identity),
+        "Intel(R) OpenCL" => intel_cpu(identity),
+        "NVIDIA CUDA" => nvidia(),
+        "Oclgrind" => oclgrind(),
+        _ => unknown(),
+    }
+}
+
+/// A driver with no row gets no guarantee and no tuning, and the workarounds that can do no harm.
+fn unknown() -> Driver {
+    Driver {
+        workarounds: Workarounds {
+            zero_submit_times: true,
+            stale_indirect_list_crashes: true,
+            zero_group_multiple: true,
+            names_need_kernels: true,
+            disowns_released_programs: true,
+            ..Workarounds::default()
+        },
+        ..Driver::default()
+    }
+}
+
+fn pocl(
+    Identity {
+        version, is_cpu, ..
+    }: Identity<'_>,
+) -> Driver {
+    Driver {
+        workarounds: Workarounds {
+            empty_while_starting: true,
+            lists_root_devices: true,
+            unreliable_barriers: true,
+            range_limits: Some(RangeLimits {
+                groups: u32::MAX.into(),
+                ..UNLIMITED
+            }),
+            zero_group_multiple: !version.contains("PoCL 3."),
+            binary_spoils_variables: true,
+            hides_global_variables: true,
+            ..Workarounds::default()
+        },
+        guarantees: Guarantees {
+            memory_is_ordinary: is_cpu,
+            aliases_any_address: true,
+            free_never_blocks: true,
+        },
+        tuning: Tuning {
+            skip_flush: true,
+            transfer_on_host: is_cpu,
+            defer_binaries: true,
+            ..Tuning::default()
+        },
+    }
+}
+
+fn intel_cpu(Identity { is_cpu, .. }: Identity<'_>) -> Driver {
+    Driver {
+        workarounds: Workarounds {
+            unreliable_barriers: true,
+            concurrent_waits_deadlock: true,
+            early_release_deadlocks: true,
+            zero_submit_times: true,
+            frees_memory_at_exit: true,
+            // Its vectorizer keeps the ids of some kernels in signed 32-bit lanes.
+            range_limits: Some(RangeLimits {
+                items: [1 << 31, u64::MAX, u64::MAX],
+                ..UNLIMITED
+            }),
+            names_need_kernels: true,
+            disowns_released_programs: true,
+            counts_constants_as_variables: true,
+            ..Workarounds::default()
+        },
+        guarantees: Guarantees {
+            memory_is_ordinary: is_cpu,
+            aliases_any_address: true,
+            free_never_blocks: true,
+        },
+        tuning: Tuning {
+            skip_flush: true,
+            transfer_on_host: is_cpu,
+            pass_usm_as_svm: true,
+            ..Tuning::default()
+        },
+    }
+}
+
+fn nvidia() -> Driver {
+    Driver {
+        workarounds: Workarounds {
+            only_plain_markers_have_times: true,
+            status_after_fault: Some(-9999),
+            free_races_with_allocation: true,
+            migration_ignores_order: true,
+            max_fill_repeats: Some(1 << 31),
+            range_limits: Some(RangeLimits {
+                items: [u32::MAX.into(); 3],
+                groups_in_x: (1 << 31) - 1,
+                ..UNLIMITED
+            }),
+            svm_arguments_stick: true,
+            stale_indirect_list_crashes: true,
+            understates_group_size: true,
+            names_need_kernels: true,
+            arg_info_needs_parameters: true,
+            variables_show_only_in_ptx: true,
+            ..Workarounds::default()
+        },
+        guarantees: Guarantees {
+            aliases_any_address: true,
+            ..Guarantees::default()
+        },
+        tuning: Tuning {
+            skip_flush: true,
+            few_events: true,
+            name_short_groups: true,
+            widen_fills: true,
+            stage_copies: true,
+            ..Tuning::default()
+        },
+    }
+}
+
+fn oclgrind() -> Driver {
+    let mut driver = unknown();
+    driver.workarounds.user_events_block = true;
+    driver.guarantees.free_never_blocks = true;
+    driver
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn row(platform: &str, version: &str, is_cpu: bool) -> Driver {
+        find(Identity {
+            platform,
+            version,
+            is_cpu,
+        })
+    }
+
+    #[test]
+    fn a_row_goes_by_platform_device_kind_and_version() {
+        let pocl = |version, is_cpu| row("Portable Computing Language", version, is_cpu);
+        let (old, new) = ("OpenCL 3.0 PoCL 3.1+debian", "OpenCL 3.0 PoCL 7.1");
+        assert!(pocl(old, true).guarantees.memory_is_ordinary);
+        assert!(!pocl(old, false).guarantees.memory_is_ordinary);
+        assert!(!pocl(old, true).workarounds.zero_group_multiple);
+        assert!(pocl(new, true).workarounds.zero_group_multiple);
+    }
+
+    #[test]
+    fn a_driver_with_no_row_is_trusted_with_nothing_beyond_the_specification() {
+        let driver = row("Intel(R) OpenCL Graphics", "OpenCL 3.0", true);
+        assert_eq!(driver.guarantees, Guarantees::default());
+        assert_eq!(driver.tuning, Tuning::default());
+    }
+}

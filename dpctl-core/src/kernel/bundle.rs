@@ -1,0 +1,199 @@
+//! Kernel bundles: programs built from OpenCL C or SPIR-V.
+
+use std::fmt;
+use std::hash::{Hash, Hasher};
+use std::sync::Arc;
+
+use opencl_sys::cl_program;
+
+use super::Kernel;
+use crate::cache::{Key, KeyBuilder};
+use crate::context::Context;
+use crate::device::Device;
+use crate::error::{Result, bail};
+use crate::program::{Code, Program, Specialization};
+use crate::registry::Registry;
+use crate::{cl, os};
+
+/// The bundles whose native program other code has seen.
+static EXPORTED: Registry<Inner> = Registry::new();
+
+/// A built program. Two are equal when they wrap the same native program, as two builds of the
+/// same source may.
+#[derive(Clone)]
+pub struct KernelBundle(Arc<Inner>);
+
+struct Inner {
+    program: Arc<Program>,
+    context: Context,
+}
+
+impl KernelBundle {
+    /// The most bytes of OpenCL C that a build takes.
+    pub const MAX_SOURCE_BYTES: usize = 64 << 20;
+    /// The most bytes of SPIR-V that a build takes.
+    pub const MAX_SPIRV_BYTES: usize = 256 << 20;
+    /// The most bytes of options that a build takes.
+    pub const MAX_OPTIONS_BYTES: usize = 1 << 20;
+    /// The most specialization constants that a build takes.
+    pub const MAX_SPECIALIZATIONS: usize = 1 << 16;
+
+    /// Builds OpenCL C, in UTF-8 or UTF-16 and with any line ends, for one device of `context`.
+    pub fn from_source(
+        context: &Context,
+        device: &Device,
+        source: impl AsRef<[u8]>,
+        options: &str,
+    ) -> Result<Self> {
+        let source = source.as_ref();
+        check_limit(source.len(), Self::MAX_SOURCE_BYTES, "bytes of source")?;
+        check_limit(options.len(), Self::MAX_OPTIONS_BYTES, "bytes of options")?;
+        let mut key = KeyBuilder::default();
+        key.field("OpenCL C").field(source).field(options);
+        let code = || Code::source(source, device);
+        Self::build(context, device, key.finish(), options, code)
+    }
+
+    /// Builds a SPIR-V module for one device of `context`. Of two values for one specialization
+    /// constant, the later counts.
+    pub fn from_spirv(
+        context: &Context,
+        device: &Device,
+        module: &[u8],
+        options: &str,
+        specializations: &[Specialization<'_>],
+    ) -> Result<Self> {
+        check_limit(module.len(), Self::MAX_SPIRV_BYTES, "bytes of SPIR-V")?;
+        check_limit(options.len(), Self::MAX_OPTIONS_BYTES, "bytes of options")?;
+        check_limit(
+            specializations.len(),
+            Self::MAX_SPECIALIZATIONS,
+            "specialization constants",
+        )?;
+        let mut key = KeyBuilder::default();
+        key.field("SPIR-V").field(module).field(options);
+        for &Specialization { id, value } in specializations {
+            check_limit(value.len(), 1 << 10, "bytes for a specialization constant")?;
+            key.field(id.to_le_bytes()).field(value);
+        }
+        let code = || Code::spirv(module, specializations, device);
+        Self::build(context, device, key.finish(), options, code)
+    }
+
+    fn build<'a>(
+        context: &'a Context,
+        device: &'a Device,
+        inputs: Key,
+        options: &'a str,
+        code: impl FnOnce() -> Result<Code<'a>>,
+    ) -> Result<Self> {
+        context.check_usable()?;
+        let programs = context.programs();
+        let program = programs.get_or_build(context.backend(), device, inputs, options, code)?;
+        Ok(Self::new(context, program))
+    }
+
+    fn new(context: &Context, program: Arc<Program>) -> Self {
+        let context = context.clone();
+        Self(Arc::new(Inner { program, context }))
+    }
+
+    /// Wraps a built program of other code, which keeps its own reference.
+    ///
+    /// # Safety
+    ///
+    /// `native` is null, which is an error, or a live `cl_program` that is not built again while
+    /// it is wrapped.
+    pub unsafe fn from_native(native: cl_program) -> Result<Self> {
+        // SAFETY: the caller vouches for the handle.
+        let handle = unsafe { cl::Program::retain(native) }?;
+        if let Some(known) = EXPORTED.get(native.addr()) {
+            return Ok(Self(known));
+        }
+        // SAFETY: the program keeps its context live.
+        let context = unsafe { Context::from_native(handle.context()?) }?;
+        let adopted = Self::new(&context, Arc::new(Program::adopt(handle)?));
+        Ok(Self(EXPORTED.get_or_insert(native.addr(), &adopted.0)))
+    }
+
+    /// The native program. With `retain`, the caller gets a reference that it must release.
+    pub fn native(&self, retain: bool) -> Result<cl_program> {
+        self.export()?;
+        self.program().handle.export(retain)
+    }
+
+    /// Other code is about to get hold of the program, and could build it again.
+    pub(super) fn export(&self) -> Result<()> {
+        os::check_not_forked()?;
+        self.context().programs().forget(&self.0.program);
+        EXPORTED.get_or_insert(self.program().handle.raw().addr(), &self.0);
+        Ok(())
+    }
+
+    #[inline]
+    pub(super) fn program(&self) -> &Program {
+        &self.0.program
+    }
+
+    /// The context that the bundle was built in.
+    #[inline]
+    pub fn context(&self) -> &Context {
+        &self.0.context
+    }
+
+    /// Makes a new kernel. If there is none of that name, the error lists those that there are.
+    pub fn kernel(&self, name: &str) -> Result<Kernel> {
+        Kernel::new(self, name)
+    }
+
+    /// Whether there is a kernel of exactly that name.
+    pub fn has_kernel(&self, name: &str) -> bool {
+        self.program().has_kernel(name)
+    }
+
+    /// The names of the kernels.
+    pub fn kernel_names(&self) -> impl ExactSizeIterator<Item = &str> {
+        self.program()
+            .kernels
+            .iter()
+            .map(|kernel| kernel.name.as_str())
+    }
+
+    /// What the compiler said, such as its warnings.
+    pub fn build_log(&self) -> &str {
+        &self.program().log
+    }
+}
+
+fn check_limit(count: usize, limit: usize, what: &str) -> Result<()> {
+    if count > limit {
+        bail!(
+            InvalidArgument,
+            "a build takes at most {limit} {what}, not {count}"
+        );
+    }
+    Ok(())
+}
+
+impl PartialEq for KernelBundle {
+    fn eq(&self, other: &Self) -> bool {
+        self.program().handle == other.program().handle
+    }
+}
+
+impl Eq for KernelBundle {}
+
+impl Hash for KernelBundle {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.program().handle.hash(state);
+    }
+}
+
+impl fmt::Debug for KernelBundle {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("KernelBundle")
+            .field("kernels", &self.kernel_names().collect::<Vec<_>>())
+            .field("device", &self.program().first_device().name())
+            .finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,33 @@
+//! Files that only their owner may change.
+
+use std::fs::{DirBuilder, File};
+use std::io;
+use std::os::unix::fs::{DirBuilderExt, MetadataExt};
+use std::path::Path;
+
+use rustix::fs::{Mode, OFlags};
+use rustix::process::{Resource, geteuid, getrlimit};
+
+/// Opens `path` for reading, if it is a plain file that no other user can write.
+pub(crate) fn open_private_file(path: &Path) -> io::Result<File> {
+    // Without `NONBLOCK`, opening a named pipe would wait for a writer.
+    let flags = OFlags::RDONLY | OFlags::NONBLOCK | OFlags::CLOEXEC;
+    let file = File::from(rustix::fs::open(path, flags, Mode::empty())?);
+    let metadata = file.metadata()?;
+    if !metadata.is_file() || metadata.uid() != geteuid().as_raw() || metadata.mode() & 0o022 != 0 {
+        return Err(io::Error::other(
+            "it is not a file that only this user can write",
+        ));
+    }
+    Ok(file)
+}
+
+/// Creates a folder, and any missing parents, that no other user can enter.
+pub(crate) fn create_private_folder(path: &Path) -> io::Result<()> {
+    DirBuilder::new().recursive(true).mode(0o700).create(path)
+}
+
+/// Writing more than this many bytes to a file would end the process with `SIGXFSZ`.
+pub(crate) fn file_size_limit() -> u64 {
+    getrlimit(Resource::Fsize).current.unwrap_or(u64::MAX)
+}

@@ -1,0 +1,130 @@
+//! Builds programs from OpenCL C or SPIR-V, and keeps what is known about them.
+
+mod build;
+mod ptx;
+mod recipe;
+pub(crate) mod signatures;
+mod source;
+
+use std::collections::HashMap;
+
+use opencl_sys::CL_DEVICE_NON_UNIFORM_WORK_GROUP_SUPPORT;
+
+pub(crate) use self::build::Programs;
+pub(crate) use self::recipe::Code;
+pub use self::recipe::Specialization;
+pub(crate) use self::source::normalize;
+use crate::cl;
+use crate::device::Device;
+use crate::error::{Result, bail};
+use crate::signature::Signature;
+
+/// What bundles and kernels share, and what a context caches. It must not hold the context.
+pub(crate) struct Program {
+    pub(crate) handle: cl::Program,
+    /// Never empty.
+    targets: Vec<Target>,
+    pub(crate) kernels: Vec<Signature>,
+    index_by_name: HashMap<String, usize>,
+    pub(crate) log: String,
+}
+
+/// A device that a program was built for.
+#[derive(Clone)]
+pub(crate) struct Target {
+    pub(crate) device: Device,
+    /// Whether the group size must divide the global size.
+    pub(crate) uniform_groups: bool,
+}
+
+impl Target {
+    /// `uniform_groups` is what the program itself demands; the device may demand it too.
+    pub(crate) fn new(device: Device, uniform_groups: bool) -> Result<Self> {
+        let uniform_groups = uniform_groups
+            || match device.usable_version().0 {
+                0 | 1 => true,
+                2 => false,
+                _ => (device.handle()).value::<u32>(CL_DEVICE_NON_UNIFORM_WORK_GROUP_SUPPORT)? == 0,
+            };
+        Ok(Self {
+            device,
+            uniform_groups,
+        })
+    }
+}
+
+impl Program {
+    fn new(
+        handle: cl::Program,
+        targets: Vec<Target>,
+        kernels: Vec<Signature>,
+        log: String,
+    ) -> Self {
+        let names = kernels.iter().map(|kernel| kernel.name.clone());
+        Self {
+            handle,
+            targets,
+            // Reversed, so that of two kernels with one name the first is found.
+            index_by_name: names.zip(0..kernels.len()).rev().collect(),
+            kernels,
+            log,
+        }
+    }
+
+    /// Learns what it can about a program that other code built.
+    pub(crate) fn adopt(handle: cl::Program) -> Result<Self> {
+        let mut targets = Vec::new();
+        for native in handle.devices()? {
+            // SAFETY: the program keeps its devices live.
+            let device = unsafe { Device::from_native(native) }?;
+            if handle.is_built_for(device.handle())? {
+                // It may come from a binary, whose options nobody knows any more.
+                targets.push(Target::new(device, false)?);
+            }
+        }
+        let Some(first) = targets.first() else {
+            bail!(
+                InvalidArgument,
+                "the cl_program has not been built for any device"
+            );
+        };
+        let log = handle.build_log(first.device.handle())?;
+        let kernels = signatures::of_program(&handle, first.device.driver())?;
+        Ok(Self::new(handle, targets, kernels, log))
+    }
+
+    pub(crate) fn targets(&self) -> &[Target] {
+        &self.targets
+    }
+
+    pub(crate) fn first_device(&self) -> &Device {
+        &self.targets[0].device
+    }
+
+    pub(crate) fn has_kernel(&self, name: &str) -> bool {
+        self.index_by_name.contains_key(name)
+    }
+
+    pub(crate) fn find(&self, name: &str) -> Result<&Signature> {
+        if let Some(&index) = self.index_by_name.get(name) {
+            return Ok(&self.kernels[index]);
+        }
+        let names: Vec<_> = self
+            .kernels
+            .iter()
+            .map(|k| format!("`{}`", k.name))
+            .collect();
+        let name = name.escape_debug();
+        if names.is_empty() {
+            bail!(
+                KernelNotFound,
+                "there is no kernel `{name}`: the bundle has no kernels"
+            );
+        }
+        bail!(
+            KernelNotFound,
+            "there is no kernel `{name}`: the bundle has {}",
+            names.join(", ")
+        )
+    }
+}

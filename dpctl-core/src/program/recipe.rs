@@ -1,0 +1,252 @@
+//! The inputs of a build, checked and ready for a driver.
+
+use std::ffi::{CStr, CString};
+
+use super::{Program, Target, ptx, signatures, source};
+use crate::cache::{self, CachedProgram};
+use crate::cl;
+use crate::device::Device;
+use crate::error::{Error, ErrorKind, Result, bail, error};
+use crate::schedule::exit;
+use crate::spirv::Module;
+
+/// Asks a driver to keep what it knows about parameters.
+const ARG_INFO: &str = "-cl-kernel-arg-info";
+/// A larger binary is not searched for variables, and is taken to have some.
+const MAX_PTX_BYTES: usize = 64 << 20;
+
+/// The value for one specialization constant of a SPIR-V module.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Specialization<'a> {
+    /// The constant's `SpecId`.
+    pub id: u32,
+    /// The bytes of the value. A boolean takes one.
+    pub value: &'a [u8],
+}
+
+pub(crate) enum Code<'a> {
+    Source(CString),
+    Spirv(Module, &'a [Specialization<'a>]),
+}
+
+impl<'a> Code<'a> {
+    pub(crate) fn source(source: &[u8], device: &Device) -> Result<Self> {
+        if !device.info().compiler_available {
+            bail!(Unsupported, "{device} has no OpenCL C compiler");
+        }
+        source::normalize(source).map(Self::Source)
+    }
+
+    pub(crate) fn spirv(
+        bytes: &[u8],
+        specializations: &'a [Specialization<'a>],
+        device: &Device,
+    ) -> Result<Self> {
+        let module = Module::parse(bytes)?;
+        for specialization in specializations {
+            check_specialization(&module, specialization)?;
+        }
+        let (info, (major, minor)) = (device.info(), module.version());
+        match info.spirv_versions.iter().max() {
+            None => bail!(
+                Unsupported,
+                "the driver of {device} does not take SPIR-V: build from OpenCL C instead"
+            ),
+            Some(&newest) if newest < (major.into(), minor.into()) => bail!(
+                Unsupported,
+                "the module is SPIR-V {major}.{minor}, but {device} takes at most {}.{}",
+                newest.0,
+                newest.1
+            ),
+            Some(_) => {}
+        }
+        if module.address_bits != info.address_bits {
+            bail!(
+                Build,
+                "the SPIR-V module has {}-bit pointers, but {device} has {}-bit pointers",
+                module.address_bits,
+                info.address_bits
+            );
+        }
+        if !specializations.is_empty() && device.usable_version() < (2, 2) {
+            bail!(
+                Unsupported,
+                "specialization constants need OpenCL 2.2, which {device} lacks"
+            );
+        }
+        Ok(Self::Spirv(module, specializations))
+    }
+}
+
+fn check_specialization(
+    module: &Module,
+    &Specialization { id, value }: &Specialization<'_>,
+) -> Result<()> {
+    match module.constants.get(&id) {
+        None => bail!(
+            InvalidArgument,
+            "the SPIR-V module has no specialization constant {id}: its ids are {:?}",
+            module.constants.keys()
+        ),
+        Some(&Some(size)) if size != value.len() => bail!(
+            InvalidArgument,
+            "specialization constant {id} takes {size} bytes, but was given {}",
+            value.len()
+        ),
+        Some(_) => Ok(()),
+    }
+}
+
+/// What to build, how, and for which device.
+pub(super) struct Recipe<'a> {
+    pub(super) context: &'a cl::Context,
+    pub(super) device: &'a Device,
+    pub(super) code: Code<'a>,
+    pub(super) options: &'a str,
+}
+
+impl Recipe<'_> {
+    /// Whether the same recipe always gives the same program.
+    pub(super) fn is_pure(&self) -> bool {
+        match &self.code {
+            Code::Source(text) => cache::is_pure(text.as_bytes(), self.options),
+            Code::Spirv(..) => cache::is_pure(b"", self.options),
+        }
+    }
+
+    /// Whether `program` may have variables of its own, which two bundles must not share.
+    pub(super) fn may_hold_state(&self, program: &Program) -> bool {
+        if let Code::Spirv(module, _) = &self.code {
+            return module.has_global_variables;
+        }
+        let workarounds = &self.device.driver().workarounds;
+        if workarounds.variables_show_only_in_ptx {
+            let binary = program.handle.binary(self.device.handle(), MAX_PTX_BYTES);
+            return !binary.is_ok_and(|binary| ptx::lacks_variables(&binary));
+        }
+        let bytes = || {
+            let can_ask = self.device.usable_version() >= (2, 0);
+            can_ask.then(|| program.handle.global_variable_bytes(self.device.handle()))
+        };
+        if self.is_opencl_c_2() {
+            return workarounds.hides_global_variables || !matches!(bytes(), Some(Ok(0)));
+        }
+        // A driver may compile a later version of the language than it was asked for.
+        !workarounds.counts_constants_as_variables && !matches!(bytes(), None | Some(Ok(0)))
+    }
+
+    /// Runs the driver's compiler.
+    pub(super) fn compile(&self) -> Result<Program> {
+        let may_be_our_doing = |error: &Error| {
+            self.device.driver().workarounds.arg_info_needs_parameters
+                && error.build_log().is_some_and(|log| log.contains("ptxas"))
+        };
+        match self.compile_with(ARG_INFO) {
+            Err(error) if may_be_our_doing(&error) => self.compile_with(""),
+            built => built,
+        }
+    }
+
+    fn compile_with(&self, our_option: &str) -> Result<Program> {
+        let handle = match &self.code {
+            Code::Source(text) => cl::Program::with_source(self.context, text)?,
+            Code::Spirv(module, specializations) => {
+                let handle = cl::Program::with_spirv(self.context, module.bytes())
+                    .map_err(|error| self.failure(error))?;
+                for constant in *specializations {
+                    handle.specialize(constant.id, constant.value)?;
+                }
+                handle
+            }
+        };
+        let built = self.build(&handle, &self.driver_options(our_option)?);
+        let log = handle.build_log(self.device.handle());
+        if let Err(error) = built {
+            return Err(self.failure(error).with_build_log(log.unwrap_or_default()));
+        }
+        let kernels = match &self.code {
+            Code::Source(_) => signatures::of_program(&handle, self.device.driver())?,
+            Code::Spirv(module, _) => module.kernels.clone(),
+        };
+        Ok(Program::new(handle, vec![self.target()?], kernels, log?))
+    }
+
+    /// Loads what an earlier [`Self::compile`] made.
+    ///
+    /// # Safety
+    ///
+    /// `entry` is intact, and was stored for this recipe on the same driver and device.
+    pub(super) unsafe fn load(&self, entry: CachedProgram) -> Result<Program> {
+        let (context, device) = (self.context, self.device.handle());
+        // SAFETY: the caller's promise.
+        let handle = unsafe { cl::Program::with_binary(context, device, &entry.binary) }?;
+        self.build(&handle, &self.driver_options(ARG_INFO)?)?;
+        Ok(Program::new(
+            handle,
+            vec![self.target()?],
+            entry.kernels,
+            entry.log,
+        ))
+    }
+
+    fn build(&self, handle: &cl::Program, options: &CStr) -> Result<()> {
+        let built = handle.build(self.device.handle(), options);
+        exit::note_build();
+        built
+    }
+
+    fn failure(&self, error: Error) -> Error {
+        use opencl_sys::{CL_INVALID_BUILD_OPTIONS, CL_OUT_OF_HOST_MEMORY, CL_OUT_OF_RESOURCES};
+
+        let what = match self.code {
+            Code::Source(_) => "the source",
+            Code::Spirv(..) => "the SPIR-V module",
+        };
+        let (device, options) = (self.device, self.options);
+        let (kind, doing) = match error.opencl_code() {
+            Some(CL_INVALID_BUILD_OPTIONS) => (
+                ErrorKind::Build,
+                format!("{device} refuses the build options `{options}`"),
+            ),
+            Some(CL_OUT_OF_HOST_MEMORY | CL_OUT_OF_RESOURCES) => (
+                ErrorKind::Driver,
+                format!("cannot build {what} for {device}"),
+            ),
+            _ => (
+                ErrorKind::Build,
+                format!("{what} does not build for {device}"),
+            ),
+        };
+        error.during(kind, doing)
+    }
+
+    fn driver_options(&self, our_option: &str) -> Result<CString> {
+        // An empty shell variable is enough to leave one of these, and a driver may crash on it.
+        if let Some(option @ ("-D" | "-I" | "-U")) = self.options.split_whitespace().next_back() {
+            bail!(
+                Build,
+                "the build options end in `{option}`, which needs a value"
+            );
+        }
+        // Ours comes first, where an unfinished option of the caller's cannot swallow it.
+        let options = match self.code {
+            Code::Source(_) => format!("{our_option} {}", self.options),
+            Code::Spirv(..) => self.options.to_owned(),
+        };
+        // Drivers split options at spaces only.
+        CString::new(options.replace(['\t', '\r', '\n'], " ").trim())
+            .map_err(|_| error!(InvalidArgument, "the build options hold a NUL byte"))
+    }
+
+    fn target(&self) -> Result<Target> {
+        let is_old_source = matches!(self.code, Code::Source(_)) && !self.is_opencl_c_2();
+        let asks_for_uniform = self.options.contains("-cl-uniform-work-group-size");
+        Target::new(self.device.clone(), is_old_source || asks_for_uniform)
+    }
+
+    /// Whether the options choose OpenCL C 2.0 or later. The standard's default is 1.2.
+    fn is_opencl_c_2(&self) -> bool {
+        let mut versions = self.options.split("-cl-std=").skip(1);
+        versions.any(|version| !version.to_ascii_uppercase().starts_with("CL1"))
+    }
+}

@@ -1,0 +1,58 @@
+//! Asks a driver about the parameters of kernels.
+
+use opencl_sys::{
+    CL_INVALID_PROGRAM_EXECUTABLE, CL_KERNEL_ARG_ADDRESS_CONSTANT, CL_KERNEL_ARG_ADDRESS_GLOBAL,
+    CL_KERNEL_ARG_ADDRESS_LOCAL, CL_KERNEL_ARG_ADDRESS_PRIVATE,
+};
+
+use crate::cl;
+use crate::driver::Driver;
+use crate::error::Result;
+use crate::signature::{Parameter, ParameterKind, Signature};
+
+/// The signatures of all the kernels of a built program.
+pub(super) fn of_program(program: &cl::Program, driver: &Driver) -> Result<Vec<Signature>> {
+    if driver.workarounds.names_need_kernels && has_no_kernels(program)? {
+        return Ok(Vec::new());
+    }
+    let names = program.kernel_names()?.into_iter();
+    names
+        .map(|name| of_kernel(&cl::Kernel::new(program, &name)?, name))
+        .collect()
+}
+
+fn has_no_kernels(program: &cl::Program) -> Result<bool> {
+    match program.kernel_count() {
+        Err(error) if error.opencl_code() == Some(CL_INVALID_PROGRAM_EXECUTABLE) => Ok(true),
+        count => Ok(count? == 0),
+    }
+}
+
+pub(crate) fn of_kernel(kernel: &cl::Kernel, name: String) -> Result<Signature> {
+    let parameters = (0..kernel.num_args()?).map(|index| {
+        Ok(match kernel.arg_info(index)? {
+            Some(info) => Parameter::new(kind_of(&info), Some(info.name), Some(info.type_name)),
+            None => Parameter::new(ParameterKind::Unknown, None, None),
+        })
+    });
+    let parameters = parameters.collect::<Result<_>>()?;
+    Ok(Signature { name, parameters })
+}
+
+fn kind_of(info: &cl::ArgInfo) -> ParameterKind {
+    let is_pointer = info.type_name.ends_with('*');
+    match (info.address_space, info.type_name.as_str()) {
+        (_, "sampler_t" | "queue_t") => ParameterKind::Handle,
+        (CL_KERNEL_ARG_ADDRESS_GLOBAL, _) if info.has_access_qualifier && !is_pointer => {
+            ParameterKind::Image
+        }
+        (CL_KERNEL_ARG_ADDRESS_GLOBAL | CL_KERNEL_ARG_ADDRESS_CONSTANT, _) => {
+            ParameterKind::Pointer
+        }
+        (CL_KERNEL_ARG_ADDRESS_LOCAL, _) => ParameterKind::Local,
+        (CL_KERNEL_ARG_ADDRESS_PRIVATE, name) if !is_pointer && !name.starts_with("image") => {
+            ParameterKind::of_value_type(name)
+        }
+        _ => ParameterKind::Unknown,
+    }
+}

@@ -1,0 +1,59 @@
+//! A command as a value: checked, and not yet submitted.
+
+use super::copy::Copy;
+use super::engine::{Side, Work};
+use super::fill::Fill;
+use super::hints::Move;
+use super::host_task::Task;
+use super::launch::Launch;
+use crate::arg::UsmKind;
+use crate::memory::{Operand, Source};
+use crate::schedule::Label;
+
+pub(super) enum Op<'a> {
+    Launch(&'a Launch<'a>),
+    Copy(Copy<'a>),
+    Fill(&'a Fill),
+    Move(Move),
+    Barrier,
+    /// Does nothing. An empty copy, fill or launch is one too, since drivers disagree on those.
+    Marker,
+    HostTask(Task),
+}
+
+impl Op<'_> {
+    /// Its name and size.
+    #[inline(always)]
+    pub(super) fn label(&self) -> Label {
+        match self {
+            Self::Launch(launch) => launch.label(),
+            Self::Copy(copy) => Label::Copy { bytes: copy.bytes },
+            Self::Fill(fill) => Label::Fill { bytes: fill.bytes },
+            Self::Move(hint) => Label::Move { bytes: hint.bytes },
+            Self::Barrier => Label::Barrier,
+            Self::Marker => Label::Marker,
+            Self::HostTask(_) => Label::HostTask,
+        }
+    }
+
+    /// What decides its engine.
+    #[inline(always)]
+    pub(super) fn work(&self) -> Work {
+        match self {
+            Self::Copy(copy) => Work::Copy(side(copy.to), side(copy.from), copy.bytes),
+            Self::Fill(fill) => Work::Fill(side(&fill.to), fill.bytes),
+            Self::HostTask(_) => Work::Task,
+            Self::Launch(_) | Self::Move(_) | Self::Barrier | Self::Marker => Work::Other,
+        }
+    }
+}
+
+#[inline]
+fn side(operand: &Operand) -> Side {
+    match &operand.source {
+        Source::Own(block) if block.kind == UsmKind::Device => Side::Device,
+        Source::Own(_) => Side::SharedOrHost,
+        Source::Ordinary => Side::Ordinary,
+        Source::Borrowed(_) => Side::OtherContext,
+    }
+}

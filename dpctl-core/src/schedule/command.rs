@@ -1,0 +1,436 @@
+//! What is known about one submitted command.
+
+use std::borrow::Cow;
+use std::mem;
+use std::sync::{Arc, OnceLock};
+
+use smallvec::SmallVec;
+
+use super::gate::Signal;
+use super::{Label, SCHEDULERS, Scheduler, Timeline};
+use crate::cl;
+use crate::error::{Error, ErrorKind, Result, bail};
+use crate::sync::{AtomicBool, AtomicUsize, Mutex, Ordering};
+
+/// How many different kernels a burst remembers for messages.
+const MAX_BURST_KERNELS: usize = 8;
+
+pub(crate) type Commands = SmallVec<[Arc<Command>; 4]>;
+
+/// Adds `command` to `list`, and now and then removes the settled ones, which `removed` is shown.
+pub(crate) fn push_pruning(
+    list: &mut Commands,
+    command: Arc<Command>,
+    mut removed: impl FnMut(&Command),
+) {
+    if list.len() == list.capacity() {
+        list.retain(|command| {
+            let is_settled = command.is_settled();
+            if is_settled {
+                removed(command);
+            }
+            !is_settled
+        });
+        // Room for as many again keeps the cost of this scan constant for each command.
+        list.reserve(list.len());
+    }
+    list.push(command);
+}
+
+/// Where a command runs.
+pub(super) enum Origin {
+    /// At `position` on one of our queues, whose order puts it after all commands before `follows`.
+    Queue {
+        timeline: Arc<Timeline>,
+        position: u64,
+        follows: u64,
+    },
+    /// On the calling thread, in place of one of our queues.
+    Inline(Arc<Timeline>),
+    /// On one of our threads, which then opens a [`Gate`](super::Gate).
+    Gate {
+        scheduler: Arc<Scheduler>,
+        opened: Signal,
+    },
+    /// In other code, in the native context at this address.
+    Foreign(usize),
+    /// Nowhere: it was made complete.
+    Nowhere,
+}
+
+/// The commands that must succeed for another to.
+#[derive(Clone, Default)]
+pub(crate) struct Dependencies {
+    pub(crate) commands: Commands,
+    /// How many of the first `commands` the user gave, and sees in the event's wait list.
+    pub(crate) listed: usize,
+}
+
+impl Dependencies {
+    /// Dependencies that no wait list shows.
+    pub(crate) fn hidden(commands: impl IntoIterator<Item = Arc<Command>>) -> Self {
+        Self {
+            commands: commands.into_iter().collect(),
+            listed: 0,
+        }
+    }
+
+    /// The same commands, for an earlier step of one operation, which the user gets no event for.
+    pub(crate) fn for_earlier_step(&self) -> Self {
+        Self::hidden(self.commands.iter().cloned())
+    }
+
+    /// The first failure known among them.
+    #[inline]
+    pub(crate) fn failure(&self) -> Option<&Error> {
+        self.commands.iter().find_map(|command| command.failure())
+    }
+}
+
+/// The part of a command that changes, and that refers to other commands.
+#[derive(Default)]
+struct Links {
+    /// These are forgotten once the command is settled and no event can ask for its wait list.
+    /// Otherwise the last command of a chain would keep the whole chain alive.
+    dependencies: Dependencies,
+    /// The first step of the operation that this command ends, for its start time.
+    first_step: Option<Arc<Command>>,
+    /// What to post in the scheduler's notices when the command is settled.
+    notices: SmallVec<[usize; 2]>,
+    /// The kernels, other than the label's, of the launches in this command's burst.
+    burst_kernels: Vec<Arc<str>>,
+}
+
+impl Links {
+    fn take_commands(&mut self) -> Commands {
+        let mut commands = mem::take(&mut self.dependencies.commands);
+        commands.extend(self.first_step.take());
+        commands
+    }
+
+    /// Removes the dependencies that nobody can ask about any more.
+    #[inline]
+    fn prune(&mut self, has_events: bool) -> Option<Commands> {
+        let Dependencies { commands, listed } = &mut self.dependencies;
+        if !has_events {
+            *listed = 0;
+        }
+        (commands.len() > *listed).then(|| commands.drain(*listed..).collect())
+    }
+}
+
+pub(crate) struct Command {
+    label: Label,
+    pub(super) origin: Origin,
+    /// The event that the driver gave at submission, if it was asked for one.
+    own_event: Option<cl::Event>,
+    /// An event that was made later for a command that has none, and that ends with it.
+    pub(super) stand_in: OnceLock<cl::Event>,
+    is_settled: AtomicBool,
+    /// Set before `is_settled`, if at all.
+    failure: OnceLock<Error>,
+    /// How many of the user's events refer to it. It starts at one, for the event that is returned.
+    events: AtomicUsize,
+    /// What `links` began with. These spare most commands a lock.
+    has_dependencies: bool,
+    has_wait_list: bool,
+    /// Whether a host task is known to come after it.
+    pub(super) precedes_task: AtomicBool,
+    /// Whether one of our threads has been asked to wait for it.
+    pub(super) has_waiter: AtomicBool,
+    links: Mutex<Links>,
+}
+
+impl Command {
+    #[inline(always)]
+    pub(super) fn new(
+        label: Label,
+        origin: Origin,
+        own_event: Option<cl::Event>,
+        dependencies: Dependencies,
+    ) -> Arc<Self> {
+        Arc::new(Self {
+            label,
+            is_settled: AtomicBool::new(matches!(origin, Origin::Inline(_) | Origin::Nowhere)),
+            origin,
+            own_event,
+            stand_in: OnceLock::new(),
+            failure: OnceLock::new(),
+            events: AtomicUsize::new(1),
+            has_dependencies: !dependencies.commands.is_empty(),
+            has_wait_list: dependencies.listed > 0,
+            precedes_task: AtomicBool::new(false),
+            has_waiter: AtomicBool::new(false),
+            links: Mutex::new(Links {
+                dependencies,
+                ..Links::default()
+            }),
+        })
+    }
+
+    /// A command that is complete, and belongs to no context.
+    pub(crate) fn completed() -> Arc<Self> {
+        Self::new(Label::Marker, Origin::Nowhere, None, Default::default())
+    }
+
+    /// Work that the calling thread has done in place of `timeline`, after `dependencies` succeeded.
+    #[inline(always)]
+    pub(crate) fn ran_inline(
+        label: Label,
+        timeline: &Arc<Timeline>,
+        dependencies: Dependencies,
+    ) -> Arc<Self> {
+        timeline.scheduler().note_upstream(&dependencies);
+        let origin = Origin::Inline(Arc::clone(timeline));
+        Self::new(label, origin, None, dependencies)
+    }
+
+    pub(crate) fn foreign(event: cl::Event) -> Result<Arc<Self>> {
+        let origin = Origin::Foreign(event.context()?.addr());
+        let no_dependencies = Dependencies::default();
+        Ok(Self::new(
+            Label::Foreign,
+            origin,
+            Some(event),
+            no_dependencies,
+        ))
+    }
+
+    pub(crate) fn label(&self) -> &Label {
+        &self.label
+    }
+
+    /// The [`id`](crate::backend::Backend::id) of its context, or zero if it has none.
+    #[inline]
+    pub(crate) fn context(&self) -> usize {
+        match self.origin {
+            Origin::Foreign(context) => context,
+            _ => self.own_scheduler().map_or(0, |own| own.backend.id()),
+        }
+    }
+
+    #[inline]
+    pub(crate) fn timeline(&self) -> Option<&Arc<Timeline>> {
+        match &self.origin {
+            Origin::Queue { timeline, .. } | Origin::Inline(timeline) => Some(timeline),
+            _ => None,
+        }
+    }
+
+    /// Its context's scheduler, if it is one of our own commands.
+    #[inline]
+    pub(crate) fn own_scheduler(&self) -> Option<&Arc<Scheduler>> {
+        match &self.origin {
+            Origin::Gate { scheduler, .. } => Some(scheduler),
+            _ => self.timeline().map(|timeline| timeline.scheduler()),
+        }
+    }
+
+    /// Its context's scheduler. A command of other code has one only if we use that context too.
+    #[inline]
+    pub(crate) fn scheduler(&self) -> Option<Cow<'_, Arc<Scheduler>>> {
+        match self.origin {
+            Origin::Foreign(context) => SCHEDULERS.get(context).map(Cow::Owned),
+            _ => self.own_scheduler().map(Cow::Borrowed),
+        }
+    }
+
+    /// Its place on its queue.
+    #[inline]
+    pub(super) fn position(&self) -> Option<u64> {
+        match self.origin {
+            Origin::Queue { position, .. } => Some(position),
+            _ => None,
+        }
+    }
+
+    /// The event that the driver gave at submission. Only such an event has profiling times.
+    pub(crate) fn own_event(&self) -> Option<&cl::Event> {
+        self.own_event.as_ref()
+    }
+
+    /// A native event that ends with the command, if it has one yet.
+    #[inline]
+    pub(super) fn existing_event(&self) -> Option<&cl::Event> {
+        self.own_event.as_ref().or_else(|| self.stand_in.get())
+    }
+
+    /// A native event that ends with the command, made now if there is none. This may lock the
+    /// command's timeline.
+    #[inline]
+    pub(crate) fn native_event(&self) -> Result<&cl::Event> {
+        self.existing_event().map_or_else(|| self.make_event(), Ok)
+    }
+
+    fn make_event(&self) -> Result<&cl::Event> {
+        let Some(timeline) = self.timeline() else {
+            bail!(
+                InvalidArgument,
+                "an event that no queue made belongs to no OpenCL context"
+            );
+        };
+        if !self.is_settled() {
+            timeline.close_burst()?;
+        }
+        if let Some(marker) = self.stand_in.get() {
+            return Ok(marker);
+        }
+        let completed = cl::Event::completed(&timeline.backend().handle)?;
+        Ok(self.stand_in.get_or_init(|| completed))
+    }
+
+    /// Whether its outcome is recorded. This never asks the driver.
+    #[inline]
+    pub(crate) fn is_settled(&self) -> bool {
+        self.is_settled.load(Ordering::Acquire)
+    }
+
+    #[inline]
+    pub(crate) fn failure(&self) -> Option<&Error> {
+        self.failure.get().filter(|_| self.is_settled())
+    }
+
+    /// Its failure, if it is known to have one.
+    #[inline]
+    pub(crate) fn result(&self) -> Result<()> {
+        self.failure().cloned().map_or(Ok(()), Err)
+    }
+
+    pub(crate) fn precedes_task(&self) -> bool {
+        self.precedes_task.load(Ordering::Acquire)
+    }
+
+    pub(crate) fn dependencies(&self) -> Dependencies {
+        self.links.lock().dependencies.clone()
+    }
+
+    /// The first dependency from the index `cursor` on that is not settled. It moves `cursor` past.
+    #[inline]
+    pub(super) fn next_unsettled_dependency(&self, cursor: &mut usize) -> Option<Arc<Self>> {
+        let links = self.has_dependencies.then(|| self.links.lock())?;
+        let rest = links.dependencies.commands.get(*cursor..)?;
+        let found = rest.iter().position(|command| !command.is_settled())?;
+        *cursor += found + 1;
+        Some(Arc::clone(&rest[found]))
+    }
+
+    /// The command with which its operation starts, which may be itself.
+    pub(crate) fn first_step(self: &Arc<Self>) -> Arc<Self> {
+        let first = self.links.lock().first_step.clone();
+        first.unwrap_or_else(|| Arc::clone(self))
+    }
+
+    pub(crate) fn set_first_step(&self, first: Arc<Self>) {
+        self.links.lock().first_step = Some(first);
+    }
+
+    /// Makes the command fail with `error` once it has ended. Its timeline must still be locked.
+    pub(crate) fn fail_when_ended(&self, error: Error) {
+        let failed = Self::completed();
+        let error = error.during(
+            ErrorKind::CommandFailed,
+            format_args!("{} failed", self.label),
+        );
+        failed.failure.get_or_init(|| error);
+        self.links.lock().dependencies.commands.push(failed);
+    }
+
+    /// Has `key` posted in its scheduler's notices when the command is settled, or now if it is.
+    pub(crate) fn post_when_settled(&self, key: usize) {
+        let mut links = self.links.lock();
+        match self.own_scheduler() {
+            Some(scheduler) if self.is_settled() => scheduler.notices.post([key], || {}),
+            _ => links.notices.push(key),
+        }
+    }
+
+    /// Notes that one more launch has joined this command's burst.
+    #[inline]
+    pub(super) fn add_to_burst(&self, launch: &Label) {
+        let Some(kernel) = launch.kernel().filter(|&k| Some(k) != self.label.kernel()) else {
+            return;
+        };
+        let kernels = &mut self.links.lock().burst_kernels;
+        if kernels.len() < MAX_BURST_KERNELS && !kernels.contains(kernel) {
+            kernels.push(Arc::clone(kernel));
+        }
+    }
+
+    /// The names of the kernels that it runs. Only a burst has several.
+    pub(super) fn kernels(&self) -> Vec<Arc<str>> {
+        let links = self.links.lock();
+        let first = self.label.kernel().into_iter();
+        first.chain(&links.burst_kernels).cloned().collect()
+    }
+
+    /// Whether the user can still ask when it ends.
+    #[inline]
+    pub(super) fn has_events(&self) -> bool {
+        self.events.load(Ordering::Acquire) > 0
+    }
+
+    /// Counts one more of the user's events.
+    #[inline]
+    pub(crate) fn add_event(&self) {
+        self.events.fetch_add(1, Ordering::Relaxed);
+    }
+
+    #[inline]
+    pub(crate) fn remove_event(&self) {
+        // Only a burst and a wait list depend on the count, so now it no longer matters.
+        if !self.has_wait_list && self.is_settled() {
+            return;
+        }
+        if self.events.fetch_sub(1, Ordering::AcqRel) == 1 && self.has_wait_list {
+            let mut links = self.links.lock();
+            let _unwanted = self.is_settled().then(|| links.prune(self.has_events()));
+            drop(links);
+        }
+    }
+
+    /// Records how it ended, unless that has been done. Its predecessors must be settled.
+    #[inline]
+    pub(super) fn settle(&self, own_result: Result<()>) {
+        let mut links = self.links.lock();
+        if self.is_settled() {
+            return;
+        }
+        // A dependency's failure is the root cause, so it wins over the command's own.
+        if let Some(error) = links.dependencies.failure().cloned().or(own_result.err()) {
+            if let Some(timeline) = self.timeline() {
+                timeline.failures().report(&error);
+            }
+            self.failure.get_or_init(|| error);
+        }
+        // Whoever sees that the command is settled must also find all that it reports.
+        let (scheduler, keys) = (self.own_scheduler(), mem::take(&mut links.notices));
+        scheduler.inspect(|scheduler| scheduler.note_upstream(&links.dependencies));
+        let publish = || self.is_settled.store(true, Ordering::Release);
+        match scheduler.filter(|_| !keys.is_empty()) {
+            Some(scheduler) => scheduler.notices.post(keys, publish),
+            None => publish(),
+        }
+        let _unwanted = links.prune(self.has_events());
+        drop(links);
+        if let Origin::Queue { timeline, .. } = &self.origin {
+            timeline.retire();
+        }
+    }
+}
+
+impl Drop for Command {
+    /// A chain of dependencies may be a million commands long, so this loops in place of recursing.
+    #[inline]
+    fn drop(&mut self) {
+        let links = self.links.get_mut();
+        if links.dependencies.commands.is_empty() && links.first_step.is_none() {
+            return;
+        }
+        let mut commands = links.take_commands();
+        while let Some(command) = commands.pop() {
+            if let Some(mut last_owner) = Arc::into_inner(command) {
+                commands.extend(last_owner.links.get_mut().take_commands());
+            }
+        }
+    }
+}
