@@ -1,12 +1,13 @@
 # Names for the scripts in ci/. Each installs what it lacks, and says so.
 
-.PHONY: help demo test check bench fuzz release install
+.PHONY: help demo test check bench races fuzz release install
 
 help:
 	@echo 'make demo    run the demo from Rust and from C'
 	@echo 'make test    run the tests on each driver (DRIVERS="pocl intel", TESTS="queue:: c::")'
 	@echo 'make check   run all that CI runs (STAGES="fmt clippy")'
 	@echo 'make bench   run the benchmarks (BENCHES="c rust python", DRIVER=default for a GPU)'
+	@echo 'make races   run the threaded tests under ThreadSanitizer'
 	@echo 'make fuzz    fuzz each parser (FUZZ_SECONDS=180)'
 	@echo 'make install install the C library and the dpctl command (PREFIX=/usr/local, DESTDIR)'
 	@echo 'make release only build them, for a later sudo make install'
@@ -22,6 +23,9 @@ check:
 
 bench:
 	@ci/bench.sh $(BENCHES)
+
+races:
+	@ci/races.sh $(TESTS)
 
 fuzz:
 	@ci/fuzz.sh

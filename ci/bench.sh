@@ -17,15 +17,25 @@ need use_driver "$driver"
 need apt_install ocl-icd-opencl-dev
 [[ $driver != intel ]] || need venv intel-dpctl dpctl==0.22.1
 
+unpack_release
+
+# for_release CARGO_ARGUMENTS...: runs cargo on the release's sources, with their own target folder.
+for_release() { (cd "$RELEASED_SOURCES" && CARGO_TARGET_DIR=target cargo "$@"); }
+
 bench_c() {
     local theirs=
     [[ $driver != intel ]] || theirs=$(echo "$intels"/lib/python3*/site-packages/dpctl/libDPCTLSyclInterface.so)
     cargo build --quiet --release -p dpctl-capi
+    for_release build --quiet --release -p dpctl-capi
     "${CC:-cc}" -std=gnu2x -O2 -Wall -Wextra -I headers benches/abi/*.c -lOpenCL -ldl -o "$out/bench-abi"
-    "$out/bench-abi" "$out/libDPCTLSyclInterface.so" "$theirs"
+    "$out/bench-abi" "$out/libDPCTLSyclInterface.so" "$theirs" "$RELEASED_SOURCES/target/release/libDPCTLSyclInterface.so"
 }
 
 bench_rust() {
+    cp benches/rust/* "$RELEASED_SOURCES/benches/rust"
+    DPCTL_BENCH_RELEASED=$(for_release bench --quiet -p dpctl-benches --no-run --message-format json |
+        grep -oP '"executable":"\K[^"]+')
+    export DPCTL_BENCH_RELEASED
     cargo bench --quiet -p dpctl-benches -- --quiet --discard-baseline
 }
 

@@ -12,17 +12,7 @@ source "$(dirname "$0")/lib.sh"
 SEMVER_CHECKS_VERSION=0.51.0
 
 records=$ROOT/ci/release
-release=$(<"$records/commit")
 target=$(target_dir)
-sources=$target/released/$release
-
-# Fills $sources. A shallow clone lacks the commit, and asks its origin for it.
-unpack_release() {
-    git cat-file -e "$release^{commit}" 2>/dev/null || git fetch --quiet --no-tags origin "$release" ||
-        die "the released commit $release is not in this clone; fetch the whole history"
-    mkdir -p "$sources"
-    git archive "$release" | tar --extract --directory "$sources"
-}
 
 # This compares records. ci/c-interface.sh checks that the headers and the library match today's.
 check_c() {
@@ -62,7 +52,7 @@ check_rust() {
     need_command python3 python3
     need cargo_tool cargo-semver-checks "$SEMVER_CHECKS_VERSION"
     use_scratch
-    describe_crates "$sources" "$SCRATCH/released"
+    describe_crates "$RELEASED_SOURCES" "$SCRATCH/released"
     describe_crates "$ROOT" "$SCRATCH/today"
     python3 ci/python/rust_reexports.py "$SCRATCH"/{released,today}
     for crate in dpctl dpctl_core; do
@@ -76,7 +66,7 @@ check_rust() {
 
 if [[ $* == record ]]; then
     unpack_release
-    cd "$sources"
+    cd "$RELEASED_SOURCES"
     grep -v '^#' dpctl-capi/abi.txt >"$records/abi.txt"
     unset DPCTL_TEST_PYTHON_PACKAGE CARGO_TARGET_DIR
     public_names >"$records/python-names.txt"
@@ -86,6 +76,6 @@ fi
 (($#)) || set -- c python rust
 for check; do
     declare -F "check_$check" >/dev/null || die "there is no check '$check': choose c, python or rust"
-    say "Compatibility with ${release:0:7}: $check"
+    say "Compatibility with ${RELEASE:0:7}: $check"
     ("check_$check")
 done

@@ -117,6 +117,8 @@ target_dir() {
 
 # shellcheck source=ci/drivers.sh
 source ci/drivers.sh
+# shellcheck source=ci/release.sh
+source ci/release.sh
 # shellcheck source=ci/python.sh
 source ci/python.sh
 # shellcheck source=ci/rust.sh

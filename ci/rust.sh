@@ -22,3 +22,13 @@ install_nextest() {
         cargo_tool cargo-nextest "$NEXTEST_VERSION"
     fi
 }
+
+# Lets cargo build the standard library.
+install_rust_sources() {
+    local version
+    [[ ! -d $(rustc --print sysroot)/lib/rustlib/src ]] || return 0
+    have micromamba || { rustup component add rust-src || cannot "there is no rust-src"; return; }
+    version=$(rustc --version | cut -d' ' -f2)
+    conda_forge rust-src "Rust's sources" --no-deps "rust-src=$version" || return
+    export __CARGO_TESTS_ONLY_SRC_ROOT=$DPCTL_DEV_CACHE/rust-src/lib/rustlib/src/rust/library
+}

@@ -1,4 +1,4 @@
-// Compares libDPCTLSyclInterface with Intel's build of it and with raw OpenCL, in one process.
+// Compares libDPCTLSyclInterface with Intel's, with our last release and with raw OpenCL, in one process.
 #pragma once
 
 #define CL_TARGET_OPENCL_VERSION 300

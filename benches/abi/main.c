@@ -1,5 +1,6 @@
-// usage: abi OURS [INTELS [FILTER]]
+// usage: abi OURS [INTELS [RELEASED [FILTER]]]
 //
+// Each of the first three is a build of the library, and an empty path leaves that one out.
 // The contenders take turns within each round, so that they meet the same noise.
 
 #include "bench.h"
@@ -10,7 +11,7 @@
 #include <time.h>
 #include <unistd.h>
 
-enum { ROUNDS = 21, OURS = 0, INTELS, RAW, CONTENDERS };
+enum { ROUNDS = 21, OURS = 0, INTELS, RELEASED, RAW, CONTENDERS };
 
 const char *const SOURCE =
     "kernel void add(global uint *x, uint k) { x[get_global_id(0)] += k; }\n"
@@ -123,32 +124,34 @@ static void run(const Row *row, const Library *libraries, const Raw *raw) {
     }
     printf("| %s |", row->name);
     for (int who = 0; who < CONTENDERS; who++) print_time(medians[who] = median(samples[who]));
-    print_speed_up(medians[OURS], medians[INTELS]);
-    print_speed_up(medians[OURS], medians[RAW]);
+    for (int who = INTELS; who < CONTENDERS; who++) print_speed_up(medians[OURS], medians[who]);
     printf("\n");
     fflush(stdout);
 }
 
 int main(int argc, char **argv) {
     if (argc == 4 && strcmp(argv[1], "--child") == 0) return child(argv[2], argv[3]);
-    if (argc < 2) fail("usage: abi OURS [INTELS [FILTER]]", __FILE__, __LINE__);
+    if (argc < 2) fail("usage: abi OURS [INTELS [RELEASED [FILTER]]]", __FILE__, __LINE__);
 
-    Library libraries[2] = {0};
-    for (int who = OURS; who <= INTELS && who + 1 < argc && *argv[who + 1]; who++) {
+    const char *names[RAW] = {"dpctl-rs", "Intel's dpctl", "the release"};
+    Library libraries[RAW] = {0};
+    for (int who = OURS; who < RAW && who + 1 < argc; who++) {
+        if (!*argv[who + 1]) continue;
         Library *l = &libraries[who];
         *l = load(argv[who + 1]);
         build(l);
         const char *name = l->Device_GetName(l->device);
-        printf("Device of %s: %s\n", who == OURS ? "dpctl-rs" : "Intel's dpctl", name);
+        printf("Device of %s: %s\n", names[who], name);
         l->CString_Delete(name);
     }
     Raw raw = open_raw(&libraries[OURS]);
     cl_device_type type;
     CL(clGetDeviceInfo(raw.device, CL_DEVICE_TYPE, sizeof type, &type, NULL));
 
-    printf("\n| Operation | dpctl-rs | Intel's | raw OpenCL | Speed-up on Intel's | on raw |\n"
-           "|---|--:|--:|--:|--:|--:|\n");
+    printf("\n| Operation | dpctl-rs | Intel's | the release | raw OpenCL "
+           "| Speed-up on Intel's | on the release | on raw |\n"
+           "|---|--:|--:|--:|--:|--:|--:|--:|\n");
     for (const Row *row = type & CL_DEVICE_TYPE_CPU ? CPU_ROWS : GPU_ROWS; row->name; row++)
-        if (argc < 4 || strstr(row->name, argv[3])) run(row, libraries, &raw);
+        if (argc < 5 || strstr(row->name, argv[4])) run(row, libraries, &raw);
     return 0;
 }

@@ -26,10 +26,14 @@ pub(crate) fn all(queue: &dpctl::Queue) -> Result<[(&'static str, Box<dyn Conten
     let device = queue.device().as_native()?;
     Ok([
         ("raw OpenCL", Box::new(Raw::new(device)?)),
-        ("dpctl-rs", Box::new(Dpctl::new(queue)?)),
+        ("dpctl-rs", ours(queue)?),
         ("opencl3", Box::new(OpenCl3::new(device)?)),
         ("ocl", Box::new(Ocl::new(queue.device())?)),
     ])
+}
+
+pub(crate) fn ours(queue: &dpctl::Queue) -> Result<Box<dyn Contender>> {
+    Ok(Box::new(Dpctl::new(queue)?))
 }
 
 struct Dpctl {

@@ -2,9 +2,14 @@
 //!
 //! Criterion measures one contender after another, so each operation is measured in several
 //! rounds. The table at the end compares the medians of all their samples.
+//!
+//! If `DPCTL_BENCH_RELEASED` names a build of this program against the last release, that runs as a
+//! child process and is one more contender.
 
 mod contenders;
 
+use std::io::{BufRead, BufReader, Write, stdin};
+use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
 use contenders::{Contender, WORDS};
@@ -12,7 +17,7 @@ use criterion::{Criterion, SamplingMode};
 
 type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
 
-const ROUNDS: usize = 4;
+const ROUNDS: usize = 8;
 /// A stream is waited for this often, so that its backlog does not depend on the sample's size.
 const STREAM: u64 = 2000;
 
@@ -40,18 +45,56 @@ fn small_copies(contender: &mut dyn Contender, count: u64) -> Result<Duration> {
     Ok(elapsed)
 }
 
+const OPERATIONS: [(&str, Operation); 3] = [
+    ("Launch, in a stream", |contender, count| {
+        launches(contender, count, STREAM)
+    }),
+    ("Launch and wait", |contender, count| {
+        launches(contender, count, 1)
+    }),
+    ("Copy 64 bytes and wait", small_copies),
+];
+
+/// Runs the operation with this index so many times.
+type Runner = Box<dyn FnMut(usize, u64) -> Result<Duration>>;
+
+fn in_this_process(mut contender: Box<dyn Contender>) -> Runner {
+    Box::new(move |operation, count| OPERATIONS[operation].1(contender.as_mut(), count))
+}
+
+/// Has `program` do the running, through its [`serve`].
+fn in_child(program: &std::ffi::OsStr) -> Result<Runner> {
+    let mut command = Command::new(program);
+    let piped = command.stdin(Stdio::piped()).stdout(Stdio::piped());
+    let child = piped.arg("--serve").spawn()?;
+    let (mut questions, answers) = child.stdin.zip(child.stdout).ok_or("no pipes")?;
+    let mut answers = BufReader::new(answers).lines();
+    Ok(Box::new(move |operation, count| {
+        writeln!(questions, "{operation} {count}")?;
+        let seconds = answers.next().ok_or("the child has ended")??;
+        Ok(Duration::from_secs_f64(seconds.parse()?))
+    }))
+}
+
+fn serve(mut run: Runner) -> Result<()> {
+    for line in stdin().lines() {
+        let line = line?;
+        let (operation, count) = line.split_once(' ').ok_or("no count")?;
+        println!("{}", run(operation.parse()?, count.parse()?)?.as_secs_f64());
+    }
+    Ok(())
+}
+
 fn main() -> Result<()> {
-    let operations: [(&str, Operation); 3] = [
-        ("Launch, in a stream", |contender, count| {
-            launches(contender, count, STREAM)
-        }),
-        ("Launch and wait", |contender, count| {
-            launches(contender, count, 1)
-        }),
-        ("Copy 64 bytes and wait", small_copies),
-    ];
     let queue = dpctl::Queue::new()?;
-    let mut contenders = contenders::all(&queue)?;
+    if std::env::args().any(|argument| argument == "--serve") {
+        return serve(in_this_process(contenders::ours(&queue)?));
+    }
+    let all = contenders::all(&queue)?;
+    let mut runners = Vec::from(all.map(|(name, contender)| (name, in_this_process(contender))));
+    if let Some(program) = std::env::var_os("DPCTL_BENCH_RELEASED") {
+        runners.insert(2, ("the release", in_child(&program)?));
+    }
     let mut criterion = Criterion::default()
         .sample_size(10)
         .nresamples(2000)
@@ -59,18 +102,19 @@ fn main() -> Result<()> {
         .measurement_time(Duration::from_millis(400))
         .configure_from_args();
 
-    let names = contenders.each_ref().map(|(name, _)| *name).join(" | ");
-    let mut table = format!("| Operation | {names} |\n|---|--:|--:|--:|--:|\n");
-    for (operation, run) in operations {
-        let mut samples = contenders.each_ref().map(|_| Vec::new());
+    let names: Vec<_> = runners.iter().map(|(name, _)| *name).collect();
+    let alignments = "--:|".repeat(names.len());
+    let mut table = format!("| Operation | {} |\n|---|{alignments}\n", names.join(" | "));
+    for (index, (operation, _)) in OPERATIONS.into_iter().enumerate() {
+        let mut samples = vec![Vec::new(); runners.len()];
         let mut group = criterion.benchmark_group(operation);
         group.sampling_mode(SamplingMode::Flat);
         for round in 0..ROUNDS {
-            for ((name, contender), samples) in contenders.iter_mut().zip(&mut samples) {
+            for ((name, run), samples) in runners.iter_mut().zip(&mut samples) {
                 let mut times = Vec::new();
                 group.bench_function(format!("{name}, round {round}"), |bencher| {
                     bencher.iter_custom(|count| {
-                        let elapsed = run(contender.as_mut(), count).expect("the operation failed");
+                        let elapsed = run(index, count).expect("the operation failed");
                         times.push(elapsed.as_secs_f64() / count as f64);
                         elapsed
                     });
@@ -81,11 +125,13 @@ fn main() -> Result<()> {
         }
         group.finish();
 
-        let medians = samples.map(|mut samples: Vec<f64>| {
+        let median = |mut samples: Vec<f64>| {
             samples.sort_by(f64::total_cmp);
             samples.get(samples.len() / 2).copied().unwrap_or(f64::NAN)
-        });
-        let cells = medians.map(|time| format!("{:.2} µs ({:.2}×)", time * 1e6, time / medians[0]));
+        };
+        let medians: Vec<_> = samples.into_iter().map(median).collect();
+        let cell = |time: &f64| format!("{:.2} µs ({:.2}×)", time * 1e6, time / medians[0]);
+        let cells: Vec<_> = medians.iter().map(cell).collect();
         table += &format!("| {operation} | {} |\n", cells.join(" | "));
     }
     println!(
