@@ -192,6 +192,23 @@ fn host_tasks_between_kernels_see_and_are_seen_while_another_thread_waits() {
 }
 
 #[test]
+fn a_host_task_has_its_block_wherever_another_threads_kernel_lands_in_the_queue() {
+    check(|rig| {
+        let queue = rig.queue(true);
+        let x = counter(&queue);
+        let word = Word::of(&x);
+        let times_ten = move |inputs: Result<()>| Ok(inputs.map(|()| word.set(word.get() * 10))?);
+        rig.increment(&queue, &x, &[]).unwrap();
+        on_two_threads(|id| match id {
+            0 => drop(queue.host_task(&[], times_ten).unwrap()),
+            _ => drop(rig.increment(&queue, &x, &[]).unwrap()),
+        });
+        queue.wait().unwrap();
+        assert!(matches!(word.get(), 11 | 20));
+    });
+}
+
+#[test]
 fn a_freed_block_serves_its_pending_commands_and_then_its_next_owner_alone() {
     check(|rig| {
         let queue = rig.queue(false);

@@ -21,6 +21,7 @@ pub(crate) const ALL: &[(&str, Scenario)] = named![
     idle_queues,
     blocked_queues,
     exported_queues_and_events,
+    exported_events_in_flight,
     contexts,
     pending_host_tasks,
     host_tasks_between_launches,
@@ -33,6 +34,8 @@ pub(crate) const ALL: &[(&str, Scenario)] = named![
     managed_contexts,
     views_of_one_buffer,
     readers_of_one_buffer,
+    readers_across_views,
+    host_access_after_many_views,
 ];
 
 fn live_blocks(rig: &Rig, n: usize) -> Result<()> {
@@ -114,6 +117,17 @@ fn exported_queues_and_events(rig: &Rig, n: usize) -> Result<()> {
         Ok(same)
     })?;
     rig.ordinary_work(n)
+}
+
+fn exported_events_in_flight(rig: &Rig, n: usize) -> Result<()> {
+    let queues = [rig.queue(true)?, rig.queue(false)?];
+    let gate = block(&rig.queue)?;
+    many(n, |i| {
+        Ok(queues[i % 2].marker(&[&gate.0])?.native(false)?)
+    })?;
+    rig.ordinary_work(n)?;
+    drop(gate);
+    many(2, |i| Ok(queues[i].wait()?)).map(drop)
 }
 
 fn contexts(rig: &Rig, n: usize) -> Result<()> {
@@ -237,4 +251,19 @@ fn readers_of_one_buffer(_: &Rig, n: usize) -> Result<()> {
         let mut copies = many(n, |_| Ok(queue.upload(&[0u32])?))?;
         many(n, |i| Ok(held.copy(&mut copies[i], &source)?)).map(drop)
     })
+}
+
+fn readers_across_views(_: &Rig, n: usize) -> Result<()> {
+    held_back(|queue, held| {
+        let mut source = queue.upload(&[0u32; 2])?;
+        let mut copies = many(n, |_| Ok(queue.upload(&[0u32; 2])?))?;
+        many(2, |i| Ok(held.fill(source.view_mut(i..=i)?, 1)?))?;
+        many(n, |i| Ok(held.copy(&mut copies[i], &source)?)).map(drop)
+    })
+}
+
+fn host_access_after_many_views(_: &Rig, n: usize) -> Result<()> {
+    let mut buffer = dpctl::SharedBuffer::<u32>::zeroed(&dpctl::Queue::new()?, n)?;
+    held_back(|_, held| many(n, |i| Ok(held.fill(buffer.view_mut(i..=i)?, 1)?)).map(drop))?;
+    many(10 * n, |_| Ok(buffer.read()?.len())).map(drop)
 }

@@ -163,7 +163,7 @@ impl Context {
     #[cold]
     fn explain_refusal(&self, index: usize, request: AllocationRequest, refusal: Error) -> Error {
         // Most drivers give no reason for refusing memory.
-        if let Some(loss) = self.scheduler().examine(&refusal) {
+        if let Some(loss) = self.scheduler().probe_for_loss(&refusal) {
             return loss;
         }
         let (attempt, used) = (

@@ -4,8 +4,9 @@
 //! crate reads settings, and never a driver's name.
 //!
 //! Some care is taken on every driver, and so has no setting, because the specification promises
-//! no better: we never fail a user event, put a failed event in a wait list, fill ordinary memory
-//! through the driver, pass an empty range, list or local argument, or exit during a command.
+//! no better: we never fail a user event, put a failed event in a wait list, have the driver
+//! fill memory that we know to be ordinary, pass an empty range, list or local argument, or exit
+//! during a command.
 
 mod rows;
 

@@ -179,9 +179,9 @@ impl Memory {
         bytes: usize,
         alignment: usize,
     ) -> Result<Block> {
-        let mut may_get_more = state.quarantine.bytes() > 0;
-        while may_get_more {
-            may_get_more = MutexGuard::unlocked(state, || self.collect_with_back_pressure());
+        let mut is_worth_collecting = state.quarantine.bytes() > 0;
+        while is_worth_collecting {
+            is_worth_collecting = MutexGuard::unlocked(state, || self.collect_with_back_pressure());
             if let Some(block) = state.pool.take(class, bytes, alignment) {
                 return Ok(block);
             }
@@ -264,12 +264,14 @@ impl Memory {
         }
         state.held_blocks -= 1;
         let is_last = state.held_blocks == 0;
+        // This may be the last reference to the context, so each branch unlocks before it goes.
         let _owner = state.owner.take_if(|_| is_last);
         if self.scheduler.is_quiet() && self.residency_of(block).is_none() {
             let mut evicted = Evicted::new();
             state.pool.recycle(block.id, &mut evicted);
-            if !evicted.is_empty() {
-                self.forget_regions(state, evicted);
+            match evicted.is_empty() {
+                true => drop(state),
+                false => drop(self.forget_regions(state, evicted)),
             }
         } else {
             drop(state);

@@ -31,7 +31,9 @@ use crate::backend::Backend;
 use crate::error::Result;
 use crate::os;
 use crate::registry::Registry;
-use crate::schedule::{Command, Dependencies, Scheduler, Timeline, Upstream};
+use crate::schedule::{
+    Command, Dependencies, Scheduler, Timeline, Upstream, mark_as_preceding_a_task,
+};
 
 /// By [`Backend::id`].
 static MEMORIES: Registry<Memory> = Registry::new();
@@ -96,6 +98,27 @@ impl Memory {
             }
             None => enqueue(dependencies),
         }
+    }
+
+    /// Sees to it that the host task that `enqueue` makes will find with the host every block whose
+    /// commands all come before it. Later commands take such a block only once it has been back.
+    pub(crate) fn with_host_access(
+        &self,
+        enqueue: impl FnOnce() -> Result<Arc<Command>>,
+    ) -> Result<Arc<Command>> {
+        let enqueue_and_mark = || -> Result<_> {
+            let task = enqueue()?;
+            let contexts = mark_as_preceding_a_task(&task.first_step());
+            Ok((task, Upstream::of_all(contexts)))
+        };
+        let (task, contexts) = match &self.residency {
+            Some(residency) => residency.add_task(enqueue_and_mark),
+            None => enqueue_and_mark(),
+        }?;
+        for other in (contexts.schedulers()).filter(|s| !Arc::ptr_eq(s, &self.scheduler)) {
+            with_residency(other, |residency| residency.add_task(|| ()));
+        }
+        Ok(task)
     }
 
     /// Brings back what went to the device for a command that was then refused, as far as that can
@@ -165,15 +188,6 @@ pub(crate) fn return_to_host(scheduler: &Arc<Scheduler>, ended: Ended) -> Result
         .fold(Ok(()), Result::and);
     upstream.finish();
     result
-}
-
-/// Sees to it that a host task, whose first step is `start`, will find with the host every block
-/// whose commands all come before it, whatever is submitted from now on.
-pub(crate) fn reserve_for_task(start: &Arc<Command>) {
-    let contexts = crate::schedule::mark_as_preceding_a_task(start);
-    for context in Upstream::of_all(contexts).schedulers() {
-        with_residency(context, Residency::reserve_ended_for_task);
-    }
 }
 
 fn with_residency<T>(context: &Scheduler, work: impl FnOnce(&Residency) -> T) -> Option<T> {

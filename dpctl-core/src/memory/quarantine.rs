@@ -10,7 +10,7 @@ use std::time::Duration;
 
 use super::Memory;
 use super::pool::{Block, Evicted};
-use crate::schedule::{Fence, monitor};
+use crate::schedule::{Fence, exit, monitor};
 
 /// How often the quarantine is looked at if the user never calls again.
 const COLLECT_EVERY: Duration = Duration::from_millis(50);
@@ -126,7 +126,10 @@ impl Memory {
         drop(state);
         let memory = Arc::downgrade(self);
         monitor::later(COLLECT_EVERY, move || {
-            if let Some(memory) = memory.upgrade() {
+            // The driver's own exit handlers may be running.
+            if !exit::has_begun()
+                && let Some(memory) = memory.upgrade()
+            {
                 memory.heap.lock().quarantine.has_reminder = false;
                 memory.collect_now_and_later();
             }

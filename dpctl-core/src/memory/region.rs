@@ -51,9 +51,9 @@ impl Region {
     ) -> Result<Self> {
         let backend = owner.backend();
         let (usm, device) = (backend.usm()?, backend.devices[device].handle());
-        let turn = take_turn(backend);
+        let lock = lock_out_other_calls(backend);
         let address = usm.allocate(&backend.handle, device, kind, bytes)?;
-        drop(turn);
+        drop(lock);
         let entry = (bytes, Arc::downgrade(owner));
         REGIONS.write().insert((address, backend.id()), entry);
         if backend.driver.workarounds.frees_memory_at_exit {
@@ -105,7 +105,7 @@ fn free(scheduler: &Scheduler, address: usize) {
     let Ok(usm) = scheduler.check_device().and_then(|()| backend.usm()) else {
         return;
     };
-    let _turn = take_turn(backend);
+    let _lock = lock_out_other_calls(backend);
     // SAFETY: both callers took `scheduler` out of the region that owned this address, so it is
     // freed once, and its owner saw to it that no command can touch it.
     if let Err(error) = unsafe { usm.free(&backend.handle, address) } {
@@ -114,10 +114,10 @@ fn free(scheduler: &Scheduler, address: usize) {
 }
 
 /// Keeps an allocation and a free from overlapping, where the driver cannot bear that.
-fn take_turn(backend: &Backend) -> Option<MutexGuard<'static, ()>> {
-    static TURN: Mutex<()> = Mutex::new(());
-    let must_take_turns = backend.driver.workarounds.free_races_with_allocation;
-    must_take_turns.then(|| TURN.lock())
+fn lock_out_other_calls(backend: &Backend) -> Option<MutexGuard<'static, ()>> {
+    static LOCK: Mutex<()> = Mutex::new(());
+    let can_race = backend.driver.workarounds.free_races_with_allocation;
+    can_race.then(|| LOCK.lock())
 }
 
 extern "C" fn guard_live_regions() {

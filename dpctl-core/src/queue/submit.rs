@@ -225,9 +225,9 @@ impl Queue {
         let memory = Arc::clone(self.context().memory());
         let gate = Gate::new(memory.scheduler(), Label::HostTask)?;
         exit::arm();
-        let end = (self.0.timeline).submit(|queue| enqueue_around(&gate, queue, after))?;
+        let enqueue = || (self.0.timeline).submit(|queue| enqueue_around(&gate, queue, after));
+        let end = memory.with_host_access(enqueue)?;
         let start = end.first_step();
-        memory::reserve_for_task(&start);
         monitor::after([Arc::clone(&start)], &pool::TASKS, move || {
             let returned = memory::return_to_host(memory.scheduler(), Ended::OurCommands);
             let inputs = start.result().and(returned);

@@ -405,6 +405,11 @@ impl Command {
         // Whoever sees that the command is settled must also find all that it reports.
         let (scheduler, keys) = (self.own_scheduler(), mem::take(&mut links.notices));
         scheduler.inspect(|scheduler| scheduler.note_upstream(&links.dependencies));
+        if matches!(self.origin, Origin::Foreign(_))
+            || (self.timeline()).is_some_and(|timeline| timeline.was_exported())
+        {
+            self.scheduler().inspect(|s| s.note_other_code());
+        }
         let publish = || self.is_settled.store(true, Ordering::Release);
         match scheduler.filter(|_| !keys.is_empty()) {
             Some(scheduler) => scheduler.notices.post(keys, publish),

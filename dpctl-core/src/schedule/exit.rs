@@ -60,7 +60,7 @@ pub(crate) fn note_build() {
 }
 
 /// Whether the process is on its way out. A job that finds it is not will be waited for.
-pub(super) fn has_begun() -> bool {
+pub(crate) fn has_begun() -> bool {
     HAS_BEGUN.load(Ordering::Relaxed)
 }
 

@@ -70,7 +70,7 @@ impl Drop for Gate {
         let [gate, command] = [(); 2].map(|()| Arc::clone(&self.command));
         // The native event always succeeds, and the failure stays in the command.
         let complete = move || gate.native_event()?.complete();
-        scheduler.insist(complete, move || {
+        scheduler.retry_until_done(complete, move || {
             command.settle(outcome);
             if let Origin::Gate { scheduler, opened } = &command.origin {
                 scheduler.closed_gates.fetch_sub(1, Ordering::Release);

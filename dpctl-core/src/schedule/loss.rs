@@ -1,7 +1,8 @@
 //! Tells a lost device from a driver that refuses calls for a while.
 //!
 //! OpenCL has no status for a lost device, so after a suspicious refusal we ask the device for the
-//! least possible work on a queue of its own. It is lost if it keeps refusing that too.
+//! least possible work on a queue of its own. It is lost if it keeps refusing that too. A device that
+//! merely has no room for that queue is not, unless it also fails a wait for work that it has accepted.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -39,13 +40,15 @@ impl Scheduler {
                 refusal.opencl_code(),
                 Some(CL_OUT_OF_RESOURCES | CL_INVALID_COMMAND_QUEUE)
             );
-        let loss = is_suspicious.then(|| self.examine(&refusal)).flatten();
+        let loss = is_suspicious
+            .then(|| self.probe_for_loss(&refusal))
+            .flatten();
         loss.unwrap_or(refusal)
     }
 
     /// Makes a call that a queue would be stuck without, and calls `then` once it has succeeded or
     /// the device is lost. After a refusal it goes on trying on our own threads.
-    pub(super) fn insist(
+    pub(super) fn retry_until_done(
         self: &Arc<Self>,
         call: impl Fn() -> Result<()> + Send + 'static,
         then: impl FnOnce() + Send + 'static,
@@ -56,7 +59,7 @@ impl Scheduler {
                 monitor::later(RETRY_AFTER, move || {
                     let cause = scheduler.explain(refusal);
                     log::debug!("trying again: {cause}");
-                    scheduler.insist(call, then);
+                    scheduler.retry_until_done(call, then);
                 });
             }
             _ => then(),
@@ -65,12 +68,21 @@ impl Scheduler {
 
     /// The error for the loss of the device, if it is lost. No lock may be held here either.
     #[cold]
-    pub(crate) fn examine(&self, symptom: &Error) -> Option<Error> {
+    pub(crate) fn probe_for_loss(&self, symptom: &Error) -> Option<Error> {
+        self.probe(symptom, false)
+    }
+
+    fn probe(&self, symptom: &Error, is_from_wait: bool) -> Option<Error> {
         let backend = &self.backend;
         let probe = || {
             let turn = Turn::take(backend);
-            (backend.devices.iter())
-                .try_for_each(|device| run_marker(&backend.handle, device.handle(), turn.is_some()))
+            (backend.devices.iter()).try_for_each(|device| {
+                match cl::Queue::new(&backend.handle, device.handle(), 0) {
+                    Ok(queue) => run_marker(&queue, turn.is_some()),
+                    Err(refusal) if is_from_wait || self.means_loss(&refusal) => Err(refusal),
+                    Err(_) => Ok(()),
+                }
+            })
         };
         if self.loss.get().is_none() && is_lost(symptom, probe, |e| self.means_loss(e)) {
             let loss = describe(symptom, &self.kernels_in_flight());
@@ -100,23 +112,23 @@ impl Scheduler {
 }
 
 /// The error for the loss of `command`'s device, if that is why a wait for it gave `symptom`.
-pub(super) fn examine(command: &Command, symptom: &Error) -> Option<Error> {
+pub(super) fn probe_for_loss(command: &Command, symptom: &Error) -> Option<Error> {
     if let Some(scheduler) = command.scheduler() {
-        return scheduler.examine(symptom);
+        return scheduler.probe(symptom, true);
     }
     let probe = || {
         // SAFETY: the command's event keeps its context live, and the context its devices.
         let context = unsafe { cl::Context::retain(cl::pointer(command.context())) }?;
         context.devices()?.into_iter().try_for_each(|device| {
             // SAFETY: as above.
-            run_marker(&context, &unsafe { cl::Device::retain(device) }?, true)
+            let device = unsafe { cl::Device::retain(device) }?;
+            run_marker(&cl::Queue::new(&context, &device, 0)?, true)
         })
     };
     is_lost(symptom, probe, |_| false).then(|| describe(symptom, &[]))
 }
 
-fn run_marker(context: &cl::Context, device: &cl::Device, may_wait: bool) -> Result<()> {
-    let queue = cl::Queue::new(context, device, 0)?;
+fn run_marker(queue: &cl::Queue, may_wait: bool) -> Result<()> {
     let marker = queue.after(&WaitList::default()).marker();
     if !may_wait {
         return marker?.status().map(drop);

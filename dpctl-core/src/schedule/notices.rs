@@ -8,23 +8,25 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::mem;
 use std::sync::{Arc, Weak};
 
-use super::{Command, Commands, Dependencies, Scheduler, Timeline, push_pruning};
+use super::{Command, Dependencies, Scheduler, Timeline};
 use crate::sync::{AtomicBool, Mutex, Ordering};
 
 #[derive(Default)]
 pub(super) struct Notices {
     keys: Mutex<BTreeSet<usize>>,
-    upstream: Mutex<Links>,
+    upstream: Mutex<UpstreamLinks>,
     /// Whether `upstream` has any links.
     has_upstream: AtomicBool,
     exported: Mutex<Exported>,
+    /// Whether a command that may have followed other code's has been settled since `exported` was polled.
+    has_followed_other_code: AtomicBool,
     /// Timelines on their way into `exported`, whose lock they cannot take under their own.
     newly_busy: Mutex<Vec<Weak<Timeline>>>,
 }
 
 /// The other contexts that our settled commands depended on, until a wait has read their notices.
 #[derive(Default)]
-struct Links {
+struct UpstreamLinks {
     /// By context, with the value that `renewals` had when the link was last made.
     contexts: BTreeMap<usize, (Weak<Scheduler>, u64)>,
     renewals: u64,
@@ -34,7 +36,8 @@ struct Links {
 #[derive(Default)]
 struct Exported {
     timelines: Vec<Weak<Timeline>>,
-    commands: Commands,
+    /// Only those of out-of-order queues. An in-order queue is listed in place of its commands.
+    commands: Vec<Weak<Command>>,
 }
 
 impl Notices {
@@ -74,15 +77,9 @@ impl Scheduler {
         }
     }
 
-    /// Other code has the native queue of `timeline`, which has commands in flight.
+    /// Other code can wait for `timeline`, which has commands in flight.
     pub(super) fn note_exported_timeline(&self, timeline: &Arc<Timeline>) {
-        let timelines = &mut self.notices.newly_busy.lock();
-        if timelines.len() == timelines.capacity() {
-            timelines.retain(|other| other.strong_count() > 0);
-            let room = timelines.len();
-            timelines.reserve(room);
-        }
-        timelines.push(Arc::downgrade(timeline));
+        push_weak(&mut self.notices.newly_busy.lock(), timeline);
     }
 
     /// Other code has the native event of `command`.
@@ -90,19 +87,38 @@ impl Scheduler {
         if !self.backend.has_two_copies() || command.is_settled() {
             return;
         }
-        let commands = &mut self.notices.exported.lock().commands;
-        push_pruning(commands, Arc::clone(command), |_| {});
+        match command.timeline().filter(|timeline| timeline.is_in_order()) {
+            Some(timeline) => timeline.submit(|queue| queue.list_for_waits()),
+            None => push_weak(&mut self.notices.exported.lock().commands, command),
+        }
+    }
+
+    /// A command of other code is being settled, or one that shares a queue with such commands.
+    pub(super) fn note_other_code(&self) {
+        (self.notices.has_followed_other_code).store(true, Ordering::Release);
     }
 
     /// Settles those of our ended commands that other code's may have waited for. The user can tell
     /// from the end of those that ours have ended too.
     fn poll_exported(&self) {
         let mut exported = self.notices.exported.lock();
+        if !(self.notices.has_followed_other_code).swap(false, Ordering::AcqRel) {
+            return;
+        }
         (exported.timelines).append(&mut self.notices.newly_busy.lock());
-        exported.commands.retain(|command| !command.poll());
+        (exported.commands).retain(|command| command.upgrade().is_some_and(|c| !c.poll()));
         let is_busy = |timeline: Arc<Timeline>| timeline.poll_as_exported();
         (exported.timelines).retain(|timeline| timeline.upgrade().is_some_and(is_busy));
     }
+}
+
+/// Adds `item` to `list`, and now and then removes those that are gone.
+fn push_weak<T>(list: &mut Vec<Weak<T>>, item: &Arc<T>) {
+    if list.len() == list.capacity() {
+        list.retain(|other| other.strong_count() > 0);
+        list.reserve(list.len());
+    }
+    list.push(Arc::downgrade(item));
 }
 
 /// The contexts whose memory a wait must bring back: its own, and those that it depended on.

@@ -194,7 +194,7 @@ impl Command {
         match (self.ask(), failure) {
             (Answer::Ended(result), failure) => Some(result.and(failure.map_or(Ok(()), Err))),
             (Answer::Refused, Some(failure)) => Some(Err(failure)),
-            (Answer::Pending | Answer::Refused, _) => loss::examine(self, &refusal).map(Err),
+            (Answer::Pending | Answer::Refused, _) => loss::probe_for_loss(self, &refusal).map(Err),
         }
     }
 

@@ -57,6 +57,47 @@ fn a_chain_of_launches_moves_memory_once_each_way() {
 }
 
 #[test]
+fn a_host_task_sees_an_earlier_result_that_a_later_command_reads_beside_it() {
+    let rig = Rig::new();
+    let (queue, y) = (rig.queue(false), rig.words(UsmKind::Device, 1, 0));
+    let x = rig.words(UsmKind::Shared, 1, 0);
+    let (first_gate, task_gate) = (Gate::on(&queue), Gate::on(&queue));
+    let (added, host) = (rig.add(&queue, &x, 5, &[&first_gate.event]), Host::of(&x));
+    let check = move |_| Ok((host.words() == [5]).then_some(()).ok_or("stale")?);
+    let task = queue.host_task(&[&added, &task_gate.event], check).unwrap();
+    let (reader_gate, reader) = (
+        Gate::on(&queue),
+        copy(&queue, y.as_ptr(), x.as_ptr(), 4, &[&added]).unwrap(),
+    );
+    // This keeps the block with the device while the task runs.
+    copy(
+        &queue,
+        y.as_ptr(),
+        x.as_ptr(),
+        4,
+        &[&reader, &reader_gate.event],
+    )
+    .unwrap();
+    drop(first_gate);
+    reader.wait_quietly().unwrap();
+    drop(task_gate);
+    task.wait().unwrap();
+}
+
+#[test]
+fn an_exported_event_that_nobody_waits_for_does_not_keep_its_context() {
+    discrete(|| {
+        for in_order in [true, false] {
+            let rig = Rig::new();
+            let queue = rig.queue(in_order);
+            let gate = Gate::on(&queue);
+            queue.marker(&[&gate.event]).unwrap().native(false).unwrap();
+        }
+        eventually(Default::default(), held);
+    });
+}
+
+#[test]
 fn memory_is_back_when_any_later_event_is_seen_to_end() {
     let (rig, other) = (Rig::new(), Rig::new());
     let x = rig.words(UsmKind::Shared, 8, 1);

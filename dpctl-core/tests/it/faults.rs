@@ -173,7 +173,14 @@ fn the_scenario_succeeds_although_a_way_of_asking_or_waiting_never_works() {
         for function in ["clGetEventInfo", "clWaitForEvents", "clSetEventCallback"] {
             let fault = test_driver::keep_failing(Some(function), 1, Duration::MAX);
             scenario(&context, &add).unwrap();
-            assert_eq!(fault.disarm(), Some(function));
+            // The scenario's commands may all have ended before the library wanted a callback.
+            let gate =
+                Gate::on(&Queue::new(&context, &context.devices()[0], options(true)).unwrap());
+            let (sender, receiver) = std::sync::mpsc::channel();
+            gate.event.on_end(move || sender.send(()).unwrap()).unwrap();
+            eventually(Some(function), || fault.fired());
+            drop(gate);
+            receiver.recv().unwrap();
         }
         drop((context, add));
         eventually(Default::default(), held);

@@ -117,6 +117,20 @@ fn a_driver_that_refuses_everything_for_a_while_has_not_lost_its_device() {
 }
 
 #[test]
+fn a_device_with_no_room_for_another_queue_is_not_lost() {
+    isolated(Setup::new().test_driver(), || {
+        let rig = Rig::new();
+        test_driver::set_budget(Some(0));
+        let fault = test_driver::keep_failing(Some("clCreateCommandQueue"), 1, Duration::MAX);
+        let refused = (rig.queue).allocate(AllocationRequest::new(UsmKind::Device, 4));
+        assert_refused(refused, ErrorKind::OutOfMemory, &[]);
+        assert!(fault.disarm().is_some());
+        test_driver::set_budget(None);
+        assert_eq!(rig.download(&rig.words(UsmKind::Device, 1, 7)), [7]);
+    });
+}
+
+#[test]
 fn a_wait_on_a_lost_device_still_outlasts_a_running_host_task_and_later_tasks_are_told() {
     isolated(Setup::new().test_driver(), || {
         let rig = Rig::new();

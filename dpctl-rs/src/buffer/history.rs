@@ -36,8 +36,17 @@ impl Segment {
     /// Forgets the commands that no longer matter, and returns whether any is left.
     fn prune(&mut self) -> bool {
         self.writer.take_if(|writer| has_succeeded(writer));
-        self.readers.retain(|(reader, _)| !has_ended(reader));
+        self.readers.retain(|(reader, _)| !is_settled(reader));
         self.writer.is_some() || !self.readers.is_empty()
+    }
+
+    /// Whether no command is left that matters. Unlike [`Self::prune`], this stops at one that does.
+    fn is_spent(&mut self) -> bool {
+        self.writer.take_if(|writer| has_succeeded(writer));
+        while (self.readers.last()).is_some_and(|(reader, _)| is_settled(reader)) {
+            self.readers.pop();
+        }
+        self.writer.is_none() && self.readers.is_empty()
     }
 
     fn add_reader(&mut self, queue: &Queue, mark: u64, new: (Event, u64)) {
@@ -137,7 +146,7 @@ impl History {
         }
         self.split_at(bytes.start);
         self.split_at(bytes.end);
-        let is_obsolete = |_: &usize, old: &mut Segment| access != Access::Read || !old.prune();
+        let is_obsolete = |_: &usize, old: &mut Segment| access != Access::Read || old.is_spent();
         (self.segments.extract_if(bytes.clone(), is_obsolete)).for_each(drop);
         let mut start = bytes.start;
         while start < bytes.end {
@@ -177,12 +186,13 @@ impl History {
     pub(super) fn forget_ended_writers(&mut self, bytes: &Range<usize>) {
         let candidates = self.segments.range_mut(..bytes.end).rev().map(|(_, s)| s);
         for segment in candidates.take_while(|segment| segment.end > bytes.start) {
-            segment.writer.take_if(|writer| has_ended(writer));
+            segment.writer.take_if(|writer| is_settled(writer));
         }
+        (self.segments.extract_if(bytes.clone(), |_, s| s.is_spent())).for_each(drop);
     }
 }
 
-fn has_ended(event: &Event) -> bool {
+fn is_settled(event: &Event) -> bool {
     event.known_outcome().is_some()
 }
 

@@ -112,6 +112,7 @@ impl Function {
         match self {
             clSVMFree | clGetExtensionFunctionAddressForPlatform => None,
             clCreateBuffer | clCreateBufferWithProperties => Some(CL_MEM_OBJECT_ALLOCATION_FAILURE),
+            clCreateCommandQueue => Some(CL_OUT_OF_RESOURCES),
             _ if self.name().to_bytes().starts_with(b"clEnqueue") => Some(CL_OUT_OF_RESOURCES),
             _ => Some(CL_OUT_OF_HOST_MEMORY),
         }

@@ -32,16 +32,19 @@ impl Residency {
         result.and(await_arrivals(&mut table))
     }
 
-    /// Keeps the blocks whose commands have ended already for a host task that has just been
-    /// submitted. We can no longer tell whether it follows those commands, so we assume that it does.
-    pub(in crate::memory) fn reserve_ended_for_task(&self) {
+    /// Has `enqueue` submit a host task, and keeps for it the blocks whose commands have ended already.
+    /// We can no longer tell whether it follows those commands, so we assume that it does.
+    pub(in crate::memory) fn add_task<T>(&self, enqueue: impl FnOnce() -> T) -> T {
+        // The lock keeps another thread's command from getting behind the task before we know of it.
         let table = &mut *self.table.lock();
+        let task = enqueue();
         for block in self.scheduler.take_notices() {
             if let Some(record) = table.blocks.get_mut(&block) {
                 record.stay.assume_task();
                 table.due.insert(block);
             }
         }
+        task
     }
 
     pub(in crate::memory) fn undo_moves(&self) -> Result<()> {

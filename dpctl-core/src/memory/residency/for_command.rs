@@ -14,7 +14,7 @@ use super::stay::Stay;
 use super::{HostAccess, Record, Residency, Table};
 use crate::arg::UsmKind;
 use crate::error::Result;
-use crate::memory::Block;
+use crate::memory::{Block, Ended};
 use crate::schedule::{Command, Commands, Dependencies, Gate, Label, Timeline, monitor};
 use crate::threads::pool;
 
@@ -125,6 +125,9 @@ impl Residency {
 
     /// Blocks until the device has `blocks`, whose stays so far are over.
     fn begin_next_stays(&self, blocks: &[usize]) -> Result<()> {
+        // The command need not follow the task, which may then not have fetched its blocks yet. It is
+        // for the task to report a failure of that.
+        _ = self.return_to_host(Ended::OurCommands);
         let mut table = self.table.lock();
         let service_queue = table.service_queue(&self.scheduler)?;
         let (mut moves, mut result) = (Commands::new(), Ok(()));

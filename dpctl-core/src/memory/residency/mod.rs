@@ -83,8 +83,10 @@ impl Record {
 
     /// Brings `copies` up to date with its last move.
     fn advance(&mut self) {
-        // A host task may have been counting on that move, and must get its own chance to fail.
-        if self.copies.advance() {
+        let has_failed = self.copies.advance();
+        // A pending host task may have been counting on that move. Keeping the block for it makes it
+        // try the move itself, and so learn of the failure.
+        if has_failed {
             self.stay.assume_task();
         }
     }

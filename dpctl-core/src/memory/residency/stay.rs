@@ -6,6 +6,9 @@ use crate::schedule::{Command, Commands, Timeline, push_pruning};
 
 /// A stay lasts from when the device gets a block until the last command that uses it has ended.
 ///
+/// A host task does not say which blocks it uses, so it is entitled to every block whose commands all
+/// come before it. Submitting one [marks](Command::precedes_task) those commands.
+///
 /// Each question looks at the newest commands only, and moves on those that it has an answer for.
 /// So it takes constant time for each command, however many are pending.
 #[derive(Default)]

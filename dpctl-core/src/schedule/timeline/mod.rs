@@ -36,6 +36,8 @@ pub(crate) struct Timeline {
     is_profiling: bool,
     /// Whether other code may enqueue on the native queue too.
     is_exported: AtomicBool,
+    /// Whether that has ever been so.
+    was_exported: AtomicBool,
     state: Mutex<State>,
     /// The position of the next command.
     submitted: AtomicU64,
@@ -59,7 +61,7 @@ struct State {
     prune_at: usize,
     /// Whether the scheduler's next fence will look at this queue.
     is_listed_for_fence: bool,
-    /// Whether each wait in the context looks at this queue, as it must while an exported one is busy.
+    /// Whether a wait that may have followed other code looks at this queue, which that code can wait for.
     is_listed_for_waits: bool,
     /// Set if the native queue can serve another timeline later, as one that other code knows cannot.
     reusable_as: Option<QueueKind>,
@@ -130,6 +132,7 @@ impl Timeline {
             is_in_order,
             is_profiling: properties & CL_QUEUE_PROFILING_ENABLE != 0,
             is_exported: AtomicBool::new(false),
+            was_exported: AtomicBool::new(false),
             state: Mutex::new(State {
                 order: Order::of(is_in_order, &scheduler.backend.driver),
                 burst: Burst::None,
@@ -179,6 +182,11 @@ impl Timeline {
         self.is_exported.load(Ordering::Relaxed)
     }
 
+    #[inline]
+    pub(super) fn was_exported(&self) -> bool {
+        self.was_exported.load(Ordering::Relaxed)
+    }
+
     /// Notes that other code may enqueue on the native queue from now on.
     pub(crate) fn export(self: &Arc<Self>) -> Result<()> {
         self.submit(|queue| {
@@ -188,6 +196,7 @@ impl Timeline {
                 queue.state.reusable_as = None;
                 queue.list_for_fence();
                 self.is_exported.store(true, Ordering::Relaxed);
+                self.was_exported.store(true, Ordering::Relaxed);
                 queue.list_for_waits();
             }
             Ok(())

@@ -97,7 +97,9 @@ impl<'a> Submission<'a> {
         let timeline = self.timeline;
         if !timeline.backend().driver.tuning.skip_flush {
             let native = Arc::clone(&timeline.native);
-            timeline.scheduler.insist(move || native.flush(), || {});
+            timeline
+                .scheduler
+                .retry_until_done(move || native.flush(), || {});
         }
     }
 
@@ -118,7 +120,9 @@ impl<'a> Submission<'a> {
         };
         let command = Command::new(label, origin, event, dependencies);
         self.list_for_fence();
-        self.list_for_waits();
+        if timeline.is_exported() {
+            self.list_for_waits();
+        }
         self.state.in_flight.push_back(Arc::clone(&command));
         timeline.submitted.store(position + 1, Ordering::Release);
         command
@@ -131,11 +135,9 @@ impl<'a> Submission<'a> {
         }
     }
 
-    #[inline]
-    pub(super) fn list_for_waits(&mut self) {
+    pub(in crate::schedule) fn list_for_waits(&mut self) {
         let timeline = self.timeline;
-        if timeline.is_exported()
-            && timeline.backend().has_two_copies()
+        if timeline.backend().has_two_copies()
             && !std::mem::replace(&mut self.state.is_listed_for_waits, true)
         {
             timeline.scheduler.note_exported_timeline(timeline);
