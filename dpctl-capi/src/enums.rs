@@ -47,7 +47,7 @@ pub(crate) enum DPCTLSyclDeviceType {
     DPCTL_UNKNOWN_DEVICE = 0,
 }
 
-/// How a launch reads one entry of its argument array. For the ten scalar types, the entry
+/// How a launch reads one entry of its argument array. For the scalar types, the entry
 /// points to the value.
 #[repr(C)]
 #[derive(Clone, Copy, Default)]
@@ -74,6 +74,21 @@ pub(crate) enum DPCTLKernelArgType {
     DPCTL_UNSUPPORTED_KERNEL_ARG = 14,
     /// The entry is a `cl_mem` of the queue's context.
     DPCTL_OPENCL_BUFFER = 64,
+    /// A scalar of OpenCL C's type `half`.
+    DPCTL_FLOAT16_T = 65,
+}
+
+/// How well an array suits a kernel's parameter.
+#[repr(C)]
+#[derive(Clone, Copy, Default)]
+pub(crate) enum DPCTLKernelArgFit {
+    /// Nothing is known against it.
+    DPCTL_ARG_FITS = 0,
+    /// It is probably a mistake, but may be deliberate.
+    DPCTL_ARG_DOUBTFUL = 1,
+    /// The kernel would compute nonsense.
+    #[default]
+    DPCTL_ARG_WRONG = 2,
 }
 
 /// A capability that a device has or lacks. The `usm_` ones say what this library can do on

@@ -17,7 +17,7 @@ use crate::types::*;
 pub(crate) struct MDLocalAccessorTy {
     /// How many of the extents count: 1, 2 or 3.
     ndim: usize,
-    /// The elements' type, one of the ten scalar ones.
+    /// The elements' type, one of the scalar ones.
     dpctl_type_id: Unchecked<DPCTLKernelArgType>,
     /// The first extent, in elements.
     dim0: usize,
@@ -30,7 +30,7 @@ pub(crate) struct MDLocalAccessorTy {
 /// An argument for a `local` pointer parameter, given as an array of up to three dimensions.
 pub(crate) type MDLocalAccessor = MDLocalAccessorTy;
 
-pub(crate) const SCALARS: [(DPCTLKernelArgType, ScalarType); 10] = [
+pub(crate) const SCALARS: [(DPCTLKernelArgType, ScalarType); 11] = [
     (DPCTL_INT8_T, ScalarType::I8),
     (DPCTL_UINT8_T, ScalarType::U8),
     (DPCTL_INT16_T, ScalarType::I16),
@@ -41,6 +41,7 @@ pub(crate) const SCALARS: [(DPCTLKernelArgType, ScalarType); 10] = [
     (DPCTL_UINT64_T, ScalarType::U64),
     (DPCTL_FLOAT32_T, ScalarType::F32),
     (DPCTL_FLOAT64_T, ScalarType::F64),
+    (DPCTL_FLOAT16_T, ScalarType::F16),
 ];
 
 impl MDLocalAccessorTy {

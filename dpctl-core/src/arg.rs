@@ -68,6 +68,18 @@ impl ScalarType {
     }
 }
 
+/// The type of an array's elements.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Element {
+    /// A number.
+    Scalar(ScalarType),
+    /// Anything else, such as a struct, a complex number or a vector.
+    Other {
+        /// The size in bytes.
+        size: usize,
+    },
+}
+
 /// One argument of a launch. Its bytes are captured during the call.
 #[derive(Clone, Copy, Debug)]
 pub enum Arg<'a> {

@@ -52,7 +52,7 @@ mod threads;
 mod timer;
 
 pub use self::spirv::is_spirv;
-pub use arg::{Arg, ScalarType, UsmKind};
+pub use arg::{Arg, Element, ScalarType, UsmKind};
 pub use context::{Allocation, AllocationRequest, Context, PointerInfo};
 pub use device::{
     AffinityDomain, Aspect, AtomicCapabilities, Device, DeviceInfo, DeviceType, FpConfig,
@@ -62,7 +62,7 @@ pub use device::{
 pub use diagnosis::{Diagnosis, DriverEntry};
 pub use error::{Error, ErrorKind, Result};
 pub use event::{Event, EventStatus, Profile};
-pub use kernel::{Kernel, KernelBundle, KernelInfo};
+pub use kernel::{Fit, Kernel, KernelBundle, KernelInfo};
 pub use memory::{HostAccess, PoolStats};
 /// OpenCL's types and constants, for the calls that take or return native handles.
 pub use opencl_sys as sys;
@@ -72,5 +72,5 @@ pub use queue::{Queue, QueueOptions, TaskError};
 pub use range::{AxisOrder, Extents, NdRange};
 pub use schedule::ErrorHandler;
 pub use selector::Selector;
-pub use signature::{Parameter, ParameterKind};
+pub use signature::{DataType, Parameter, ParameterKind};
 pub use timer::{Elapsed, Timer};

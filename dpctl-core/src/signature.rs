@@ -4,6 +4,49 @@ use std::fmt;
 
 use crate::arg::{Arg, ScalarType};
 
+/// The real type of a value, whatever a `typedef` calls it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum DataType {
+    /// A scalar, which has one lane, or a vector.
+    Numbers {
+        /// The type of each lane.
+        scalar: ScalarType,
+        /// 1, 2, 3, 4, 8 or 16.
+        lanes: u8,
+    },
+    /// A struct, a union or an array.
+    Aggregate {
+        /// The size in bytes.
+        size: usize,
+    },
+}
+
+impl DataType {
+    /// The numbers of lanes that OpenCL C has types for.
+    pub(crate) const LANES: [u8; 6] = [1, 2, 3, 4, 8, 16];
+
+    /// The scalar or vector type that OpenCL C calls `type_name`.
+    pub(crate) fn built_in(type_name: &str) -> Option<Self> {
+        let type_name = type_name.replace("unsigned ", "u").replace("signed ", "");
+        let element = type_name.trim_end_matches(|c: char| c.is_ascii_digit());
+        let scalar = ScalarType::ALL.into_iter().find(|s| s.name() == element)?;
+        let lanes = match &type_name[element.len()..] {
+            "" => 1,
+            digits => *Self::LANES[1..].iter().find(|n| n.to_string() == digits)?,
+        };
+        Some(Self::Numbers { scalar, lanes })
+    }
+
+    /// The size in bytes.
+    #[inline]
+    pub fn size(self) -> usize {
+        match self {
+            Self::Numbers { scalar, lanes } => scalar.vector_size(lanes.into()),
+            Self::Aggregate { size } => size,
+        }
+    }
+}
+
 /// What sort of argument a kernel's parameter takes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
@@ -14,7 +57,7 @@ pub enum ParameterKind {
     Local,
     /// A number. SPIR-V keeps no signs, so its integers are all reported as signed.
     Scalar(ScalarType),
-    /// A vector, a struct, or a type known only by its `typedef` name.
+    /// A vector, a struct, or a type of which only the name is known.
     Value {
         /// The size in bytes, if it is known.
         size: Option<usize>,
@@ -49,19 +92,6 @@ impl ParameterKind {
             _ => false,
         }
     }
-
-    /// The kind of a by-value parameter whose type has this name in OpenCL C.
-    pub(crate) fn of_value_type(type_name: &str) -> Self {
-        let type_name = type_name.replace("unsigned ", "u");
-        let element = type_name.trim_end_matches(|c: char| c.is_ascii_digit());
-        let scalar = ScalarType::ALL.into_iter().find(|s| s.name() == element);
-        let size = match (scalar, type_name[element.len()..].parse()) {
-            (Some(scalar), _) if element == type_name => return Self::Scalar(scalar),
-            (Some(scalar), Ok(lanes @ (2 | 3 | 4 | 8 | 16))) => Some(scalar.vector_size(lanes)),
-            _ => None,
-        };
-        Self::Value { size }
-    }
 }
 
 /// What the parameter takes, as in "a pointer".
@@ -86,6 +116,8 @@ pub struct Parameter {
     kind: ParameterKind,
     name: Option<String>,
     type_name: Option<String>,
+    data_type: Option<DataType>,
+    is_const: Option<bool>,
 }
 
 impl Parameter {
@@ -98,7 +130,39 @@ impl Parameter {
             kind,
             name: name.filter(|name| !name.is_empty()),
             type_name: type_name.filter(|name| !name.is_empty()),
+            data_type: None,
+            is_const: None,
         }
+    }
+
+    /// Records the type of the value, or of what the pointer points to.
+    pub(crate) fn set_data_type(&mut self, data_type: Option<DataType>) {
+        self.data_type = data_type;
+        if let (ParameterKind::Value { .. }, Some(known)) = (self.kind, data_type) {
+            self.kind = match known {
+                DataType::Numbers { scalar, lanes: 1 } => ParameterKind::Scalar(scalar),
+                _ => ParameterKind::Value {
+                    size: Some(known.size()),
+                },
+            };
+        }
+    }
+
+    pub(crate) fn set_const(&mut self, is_const: Option<bool>) {
+        self.is_const = is_const;
+    }
+
+    /// The type of the value, or of what the pointer points to. `None` for `void` too.
+    #[inline]
+    pub(crate) fn data_type(&self) -> Option<DataType> {
+        self.data_type
+    }
+
+    /// Whether it points to `const` or to `constant` memory, so that the kernel only reads through
+    /// it. `None` if it is not a pointer, or if that is not known.
+    #[inline]
+    pub fn is_const(&self) -> Option<bool> {
+        self.is_const
     }
 
     /// What sort of argument it takes.
@@ -144,20 +208,22 @@ mod tests {
     use super::*;
 
     #[test]
-    fn type_names_give_kinds() {
-        let value = |size| ParameterKind::Value { size };
-        for (name, kind) in [
-            ("float", ParameterKind::Scalar(ScalarType::F32)),
-            ("ulong", ParameterKind::Scalar(ScalarType::U64)),
-            ("unsigned int", ParameterKind::Scalar(ScalarType::U32)),
-            ("float3", value(Some(16))),
-            ("uchar16", value(Some(16))),
-            ("int32", value(None)),
-            ("float64", value(None)),
-            ("struct pair", value(None)),
-            ("", value(None)),
+    fn type_names_give_types() {
+        let numbers = |scalar, lanes| Some(DataType::Numbers { scalar, lanes });
+        for (name, data_type) in [
+            ("float", numbers(ScalarType::F32, 1)),
+            ("ulong", numbers(ScalarType::U64, 1)),
+            ("unsigned int", numbers(ScalarType::U32, 1)),
+            ("signed char", numbers(ScalarType::I8, 1)),
+            ("float3", numbers(ScalarType::F32, 3)),
+            ("uchar16", numbers(ScalarType::U8, 16)),
+            ("int32", None),
+            ("float1", None),
+            ("float04", None),
+            ("struct pair", None),
+            ("", None),
         ] {
-            assert_eq!(ParameterKind::of_value_type(name), kind, "{name}");
+            assert_eq!(DataType::built_in(name), data_type, "{name}");
         }
     }
 }

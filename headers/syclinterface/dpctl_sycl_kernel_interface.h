@@ -46,13 +46,62 @@ DPCTL_API size_t DPCTLKernel_GetNumArgs(__dpctl_keep DPCTLSyclKernelRef kernel);
 
 /**
  * A type of argument that suits the parameter at `index`, or `DPCTL_UNSUPPORTED_KERNEL_ARG` if the
- * driver does not say. Integers from SPIR-V are all reported as signed.
+ * driver does not say. Integers from SPIR-V are all reported as signed. A `half` is reported as
+ * `DPCTL_RAW_KERNEL_ARG`; `DPCTLKernel_GetArgElementType` tells it from a struct.
  *
  * Returns `DPCTL_UNSUPPORTED_KERNEL_ARG` on failure.
  */
 DPCTL_API DPCTLKernelArgType DPCTLKernel_GetArgType(
     __dpctl_keep DPCTLSyclKernelRef kernel,
     size_t index);
+
+/**
+ * The scalar type that the parameter at `index`, or what it points to, is made of: that is
+ * `DPCTL_FLOAT32_T` for `float`, `float4`, `float *` and their typedefs. Gives
+ * `DPCTL_RAW_KERNEL_ARG` for a struct, and `DPCTL_UNSUPPORTED_KERNEL_ARG` for `void *` or if the
+ * type is not known.
+ *
+ * Returns `DPCTL_UNSUPPORTED_KERNEL_ARG` on failure.
+ */
+DPCTL_API DPCTLKernelArgType DPCTLKernel_GetArgElementType(
+    __dpctl_keep DPCTLSyclKernelRef kernel,
+    size_t index);
+
+/**
+ * The size in bytes of the parameter at `index`, or of what it points to: 16 for `float3`, `float4`
+ * and `float4 *`. Gives 0 for `void *` or if the type is not known.
+ *
+ * Returns 0 on failure.
+ */
+DPCTL_API size_t DPCTLKernel_GetArgSize(__dpctl_keep DPCTLSyclKernelRef kernel, size_t index);
+
+/**
+ * Words that name the parameter at `index` in a message, such as "parameter 2 (`float* out`) of
+ * kernel `axpy`".
+ *
+ * Free the result with `DPCTLCString_Delete`. Returns NULL on failure.
+ */
+DPCTL_API __dpctl_give const char *DPCTLKernel_DescribeArg(
+    __dpctl_keep DPCTLSyclKernelRef kernel,
+    size_t index);
+
+/**
+ * Says whether an array suits the `global`, `constant` or `local` pointer at `index`, since a
+ * launch sees only its address. Any other parameter gives `DPCTL_ARG_FITS`, and is left to the
+ * launch to refuse.
+ *
+ * `element_type` is a scalar type, or `DPCTL_RAW_KERNEL_ARG` for any other element, which then has
+ * `element_size` bytes. `is_writable` is whether the kernel is allowed to change the array. Unless
+ * the array fits, the last error gives the reason. A doubt is logged as a warning, once.
+ *
+ * Returns 0 on failure.
+ */
+DPCTL_API DPCTLKernelArgFit DPCTLKernel_CheckArray(
+    __dpctl_keep DPCTLSyclKernelRef kernel,
+    size_t index,
+    DPCTLKernelArgType element_type,
+    size_t element_size,
+    bool is_writable);
 
 /**
  * The most work-items in a work-group.

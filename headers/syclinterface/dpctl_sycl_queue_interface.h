@@ -35,7 +35,7 @@ struct MDLocalAccessorTy {
      */
     size_t ndim;
     /**
-     * The elements' type, one of the ten scalar ones.
+     * The elements' type, one of the scalar ones.
      */
     DPCTLKernelArgType dpctl_type_id;
     /**

@@ -6,16 +6,18 @@ use std::io;
 
 use super::Key;
 use crate::arg::ScalarType;
-use crate::signature::{Parameter, ParameterKind, Signature};
+use crate::signature::{DataType, Parameter, ParameterKind, Signature};
 
 /// Its last byte is the version of the format.
-pub(super) const MAGIC: &[u8; 8] = b"dpctlrs\x02";
+pub(super) const MAGIC: &[u8; 8] = b"dpctlrs\x03";
 
 /// The log, each kernel's name and parameters, and the driver's binary. These are tuples so that no
 /// public type has to implement another crate's traits.
 type Body = (String, Vec<(String, Vec<StoredParameter>)>, Vec<u8>);
-/// The kind as a tag and a detail, the name, and the type's name.
-type StoredParameter = ((u8, usize), String, String);
+/// The kind as a tag and a detail, the name, the type's name, the data's type, and `const`.
+type StoredParameter = ((u8, usize), String, String, StoredType, Option<bool>);
+/// The lanes and the scalar type, or 0 and an aggregate's size.
+type StoredType = Option<(u8, usize)>;
 
 /// A built program, with the facts that drivers forget when they load a binary.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -70,10 +72,15 @@ fn store(parameter: &Parameter) -> StoredParameter {
         ParameterKind::Value { size: Some(size) } => (7, size),
     };
     let text = |text: Option<&str>| text.unwrap_or_default().to_owned();
-    (kind, text(parameter.name()), text(parameter.type_name()))
+    let data_type = parameter.data_type().map(|known| match known {
+        DataType::Numbers { scalar, lanes } => (lanes, scalar as usize),
+        DataType::Aggregate { size } => (0, size),
+    });
+    let (name, type_name) = (text(parameter.name()), text(parameter.type_name()));
+    (kind, name, type_name, data_type, parameter.is_const())
 }
 
-fn load((kind, name, type_name): StoredParameter) -> Option<Parameter> {
+fn load((kind, name, type_name, data_type, is_const): StoredParameter) -> Option<Parameter> {
     let kind = match kind {
         (0, 0) => ParameterKind::Unknown,
         (1, 0) => ParameterKind::Pointer,
@@ -85,7 +92,18 @@ fn load((kind, name, type_name): StoredParameter) -> Option<Parameter> {
         (7, size) => ParameterKind::Value { size: Some(size) },
         _ => return None,
     };
-    Some(Parameter::new(kind, Some(name), Some(type_name)))
+    let mut parameter = Parameter::new(kind, Some(name), Some(type_name));
+    parameter.set_const(is_const);
+    parameter.set_data_type(match data_type {
+        None => None,
+        Some((0, size)) => Some(DataType::Aggregate { size }),
+        Some((lanes, index)) => Some(DataType::Numbers {
+            scalar: *ScalarType::ALL.get(index)?,
+            lanes,
+        }),
+    });
+    // A value's type decides its kind, so the two must agree.
+    (parameter.kind() == kind).then_some(parameter)
 }
 
 #[cfg(test)]
@@ -104,8 +122,22 @@ mod tests {
             select(ScalarType::ALL.to_vec()).prop_map(Scalar),
             any::<Option<usize>>().prop_map(|size| Value { size }),
         ];
-        let parameter = (kind, ".{0,4}", ".{0,4}")
-            .prop_map(|(kind, name, type_name)| Parameter::new(kind, Some(name), Some(type_name)));
+        let data_type = proptest::option::of(prop_oneof![
+            (
+                select(ScalarType::ALL.to_vec()),
+                select(DataType::LANES.to_vec())
+            )
+                .prop_map(|(scalar, lanes)| DataType::Numbers { scalar, lanes }),
+            any::<usize>().prop_map(|size| DataType::Aggregate { size }),
+        ]);
+        let parameter = (kind, ".{0,4}", ".{0,4}", data_type, any::<Option<bool>>()).prop_map(
+            |(kind, name, type_name, data_type, is_const)| {
+                let mut parameter = Parameter::new(kind, Some(name), Some(type_name));
+                parameter.set_data_type(data_type);
+                parameter.set_const(is_const);
+                parameter
+            },
+        );
         let kernel = (".{0,4}", vec(parameter, 0..4))
             .prop_map(|(name, parameters)| Signature { name, parameters });
         (".{0,9}", vec(kernel, 0..3), vec(any::<u8>(), 0..40)).prop_map(|(log, kernels, binary)| {

@@ -6,8 +6,8 @@ use bytemuck::Pod;
 use opencl_sys::{
     CL_KERNEL_ARG_ACCESS_NONE, CL_KERNEL_ARG_ACCESS_QUALIFIER, CL_KERNEL_ARG_ADDRESS_QUALIFIER,
     CL_KERNEL_ARG_INFO_NOT_AVAILABLE, CL_KERNEL_ARG_NAME, CL_KERNEL_ARG_TYPE_NAME,
-    CL_KERNEL_CONTEXT, CL_KERNEL_FUNCTION_NAME, CL_KERNEL_NUM_ARGS, CL_KERNEL_PROGRAM, cl_context,
-    cl_program, cl_uint,
+    CL_KERNEL_ARG_TYPE_QUALIFIER, CL_KERNEL_CONTEXT, CL_KERNEL_FUNCTION_NAME, CL_KERNEL_NUM_ARGS,
+    CL_KERNEL_PROGRAM, cl_context, cl_program, cl_uint,
 };
 
 use super::{Device, Kernel, Program, call, create, info};
@@ -24,6 +24,8 @@ pub(crate) struct ArgInfo {
     pub(crate) address_space: cl_uint,
     /// Whether it is `read_only`, `write_only` or `read_write`, as images and pipes are.
     pub(crate) has_access_qualifier: bool,
+    /// The `CL_KERNEL_ARG_TYPE_*` bits, such as `const`.
+    pub(crate) qualifiers: Option<u64>,
 }
 
 impl Kernel {
@@ -89,6 +91,7 @@ impl Kernel {
             type_name: text(CL_KERNEL_ARG_TYPE_NAME)?,
             address_space,
             has_access_qualifier: access.is_some_and(|access| access != CL_KERNEL_ARG_ACCESS_NONE),
+            qualifiers: available(info::value(query(CL_KERNEL_ARG_TYPE_QUALIFIER)))?,
         }))
     }
 

@@ -6,6 +6,7 @@ use crate::device::Device;
 use crate::error::{Error, Result, bail, error};
 use crate::program::Target;
 use crate::range::{Extents, NdRange};
+use crate::signature::ParameterKind;
 
 impl Kernel {
     /// Makes every check that needs no memory registry, and gives the group size to pass on.
@@ -105,9 +106,18 @@ impl Kernel {
             self.describe_parameter(index),
             self.parameters()[index].kind(),
         );
+        let remedy = match (wanted, arg) {
+            (ParameterKind::Scalar(_) | ParameterKind::Value { .. }, Arg::Pointer(_)) => {
+                ": pass the value itself and not an array, or declare a `global` pointer"
+            }
+            (ParameterKind::Value { size: Some(_) }, Arg::Raw([_, ..])) => {
+                ": give it the kernel's layout, with the same padding"
+            }
+            _ => "",
+        };
         error!(
             KernelArgument,
-            "{parameter} takes {wanted}, but was given {given}"
+            "{parameter} takes {wanted}, but was given {given}{remedy}"
         )
     }
 

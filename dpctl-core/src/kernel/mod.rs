@@ -1,6 +1,7 @@
 //! Kernels, the bundles that hold them, and their arguments.
 
 mod arguments;
+mod array;
 mod bundle;
 mod check;
 mod info;
@@ -17,13 +18,15 @@ use opencl_sys::{
 
 use self::arguments::Arguments;
 pub(crate) use self::arguments::Bound;
+pub use self::array::Fit;
+use self::array::Warnings;
 pub use self::bundle::KernelBundle;
 pub use self::info::KernelInfo;
 use crate::context::Context;
 use crate::error::{Result, bail};
 use crate::program::{Target, signatures};
 use crate::registry::Registry;
-use crate::signature::{Parameter, Signature};
+use crate::signature::{DataType, Parameter, Signature};
 use crate::{cl, os};
 
 /// The kernels whose native handle other code has seen.
@@ -39,6 +42,7 @@ struct Inner {
     handle: cl::Kernel,
     name: Arc<str>,
     parameters: Vec<Parameter>,
+    warnings: Warnings,
     /// Never empty.
     targets: Vec<(Target, KernelInfo)>,
     /// `None` only for a foreign kernel whose program is out of reach.
@@ -126,6 +130,12 @@ impl Kernel {
         &self.0.parameters
     }
 
+    /// The real type of the parameter at `index`, or of what it points to, if that is known.
+    #[inline]
+    pub fn data_type(&self, index: usize) -> Option<DataType> {
+        self.parameters().get(index)?.data_type()
+    }
+
     /// The limits and needs on the bundle's first device.
     pub fn info(&self) -> &KernelInfo {
         &self.0.targets[0].1
@@ -138,7 +148,7 @@ impl Kernel {
     }
 
     /// Words for a message, like "parameter 2 (`float* out`) of kernel `axpy`".
-    pub(crate) fn describe_parameter(&self, index: usize) -> impl fmt::Display {
+    pub fn describe_parameter(&self, index: usize) -> impl fmt::Display {
         fmt::from_fn(move |f| {
             write!(f, "parameter {index} ")?;
             let parameter = self.parameters().get(index);
@@ -166,6 +176,7 @@ impl Inner {
             arguments: Arguments::default(),
             handle,
             name: name.into(),
+            warnings: Warnings::new(parameters.len()),
             parameters,
             bundle: Some(bundle.clone()),
             context: bundle.context().clone(),
@@ -205,6 +216,7 @@ impl Inner {
         Ok(Self {
             arguments: Arguments::default(),
             name: name.into(),
+            warnings: Warnings::new(parameters.len()),
             parameters,
             handle,
             targets,

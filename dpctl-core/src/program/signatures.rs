@@ -2,13 +2,13 @@
 
 use opencl_sys::{
     CL_INVALID_PROGRAM_EXECUTABLE, CL_KERNEL_ARG_ADDRESS_CONSTANT, CL_KERNEL_ARG_ADDRESS_GLOBAL,
-    CL_KERNEL_ARG_ADDRESS_LOCAL, CL_KERNEL_ARG_ADDRESS_PRIVATE,
+    CL_KERNEL_ARG_ADDRESS_LOCAL, CL_KERNEL_ARG_ADDRESS_PRIVATE, CL_KERNEL_ARG_TYPE_CONST,
 };
 
 use crate::cl;
 use crate::driver::Driver;
 use crate::error::Result;
-use crate::signature::{Parameter, ParameterKind, Signature};
+use crate::signature::{DataType, Parameter, ParameterKind, Signature};
 
 /// The signatures of all the kernels of a built program.
 pub(super) fn of_program(program: &cl::Program, driver: &Driver) -> Result<Vec<Signature>> {
@@ -31,12 +31,32 @@ fn has_no_kernels(program: &cl::Program) -> Result<bool> {
 pub(crate) fn of_kernel(kernel: &cl::Kernel, name: String) -> Result<Signature> {
     let parameters = (0..kernel.num_args()?).map(|index| {
         Ok(match kernel.arg_info(index)? {
-            Some(info) => Parameter::new(kind_of(&info), Some(info.name), Some(info.type_name)),
+            Some(info) => parameter(info),
             None => Parameter::new(ParameterKind::Unknown, None, None),
         })
     });
     let parameters = parameters.collect::<Result<_>>()?;
     Ok(Signature { name, parameters })
+}
+
+fn parameter(info: cl::ArgInfo) -> Parameter {
+    let kind = kind_of(&info);
+    let (data_type, is_const) = match kind {
+        ParameterKind::Pointer | ParameterKind::Local => {
+            let pointee = info.type_name.strip_suffix('*').map(str::trim_end);
+            let is_const = match info.address_space {
+                CL_KERNEL_ARG_ADDRESS_CONSTANT => Some(true),
+                _ => (info.qualifiers).map(|bits| bits & u64::from(CL_KERNEL_ARG_TYPE_CONST) != 0),
+            };
+            (pointee.and_then(DataType::built_in), is_const)
+        }
+        ParameterKind::Value { .. } => (DataType::built_in(&info.type_name), None),
+        _ => (None, None),
+    };
+    let mut parameter = Parameter::new(kind, Some(info.name), Some(info.type_name));
+    parameter.set_data_type(data_type);
+    parameter.set_const(is_const);
+    parameter
 }
 
 fn kind_of(info: &cl::ArgInfo) -> ParameterKind {
@@ -51,7 +71,7 @@ fn kind_of(info: &cl::ArgInfo) -> ParameterKind {
         }
         (CL_KERNEL_ARG_ADDRESS_LOCAL, _) => ParameterKind::Local,
         (CL_KERNEL_ARG_ADDRESS_PRIVATE, name) if !is_pointer && !name.starts_with("image") => {
-            ParameterKind::of_value_type(name)
+            ParameterKind::Value { size: None }
         }
         _ => ParameterKind::Unknown,
     }

@@ -9,9 +9,12 @@ mod tests;
 mod types;
 mod words;
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
-use ::spirv::{AddressingModel, Decoration, ExecutionModel, MemoryModel, Op, StorageClass};
+use ::spirv::{
+    AddressingModel, Decoration, ExecutionModel, FunctionParameterAttribute, MemoryModel, Op,
+    StorageClass,
+};
 
 use self::structure::Structure;
 use self::types::Types;
@@ -78,6 +81,8 @@ struct Reader {
     entry_points: Vec<(u32, String)>,
     names: HashMap<u32, String>,
     specialization_ids: HashMap<u32, u32>,
+    /// The pointer parameters that their function does not write through.
+    read_only: HashSet<u32>,
     types: Types,
     function: u32,
     /// Each function's parameters, as their type and their id.
@@ -115,8 +120,18 @@ impl Reader {
             Some(Op::Decorate) if operand(1)? == Decoration::CPacked as u32 => {
                 self.types.packed.insert(operand(0)?);
             }
-            Some(Op::GroupDecorate) if self.types.packed.contains(&operand(0)?) => {
-                self.types.packed.extend(instruction.operands);
+            Some(Op::Decorate)
+                if operand(1)? == Decoration::FuncParamAttr as u32
+                    && operand(2)? == FunctionParameterAttribute::NoWrite as u32 =>
+            {
+                self.read_only.insert(operand(0)?);
+            }
+            Some(Op::GroupDecorate) => {
+                for decorated in [&mut self.types.packed, &mut self.read_only] {
+                    if decorated.contains(&operand(0)?) {
+                        decorated.extend(instruction.operands);
+                    }
+                }
             }
             Some(Op::SpecConstant | Op::SpecConstantTrue | Op::SpecConstantFalse) => {
                 if let Some(&id) = self.specialization_ids.get(&operand(1)?) {
@@ -156,7 +171,11 @@ impl Reader {
                 );
             }
             let parameters = (parameters.iter())
-                .map(|(type_id, id)| self.types.parameter(*type_id, self.names.remove(id)))
+                .map(|(type_id, id)| {
+                    let is_read_only = self.read_only.contains(id);
+                    self.types
+                        .parameter(*type_id, self.names.remove(id), is_read_only)
+                })
                 .collect();
             kernels.push(Signature { name, parameters });
         }

@@ -7,7 +7,7 @@ use ::spirv::{Op, StorageClass};
 use super::words::Instruction;
 use crate::arg::ScalarType;
 use crate::error::Result;
-use crate::signature::{Parameter, ParameterKind};
+use crate::signature::{DataType, Parameter, ParameterKind};
 
 #[derive(Clone, Copy)]
 enum Type {
@@ -85,8 +85,8 @@ impl Types {
         }
     }
 
-    /// Describes a kernel parameter of type `id`.
-    pub(super) fn parameter(&self, id: u32, name: Option<String>) -> Parameter {
+    /// Describes a kernel parameter of type `id`. `is_read_only` is what its decorations say.
+    pub(super) fn parameter(&self, id: u32, name: Option<String>, is_read_only: bool) -> Parameter {
         use StorageClass::{CrossWorkgroup, Function, UniformConstant, Workgroup};
 
         let pointer_to = |pointee| self.name(pointee).map(|name| name + "*");
@@ -108,7 +108,34 @@ impl Types {
             Some(Type::Sampler) => (ParameterKind::Handle, None),
             _ => (ParameterKind::Unknown, None),
         };
-        Parameter::new(kind, name, type_name)
+        let mut parameter = Parameter::new(kind, name, type_name);
+        match (kind, self.get(id)) {
+            (
+                ParameterKind::Pointer | ParameterKind::Local,
+                Some(Type::Pointer(class, pointee)),
+            ) => {
+                // A `void *` is compiled to a pointer to bytes, so that type says nothing.
+                parameter.set_data_type(self.data_type(pointee).filter(|known| known.size() > 1));
+                // Only optimisers add the decoration, so its absence says nothing either.
+                parameter
+                    .set_const((is_read_only || class == Some(UniformConstant)).then_some(true));
+            }
+            (_, Some(Type::Pointer(Some(Function), value))) => {
+                parameter.set_data_type(self.data_type(value));
+            }
+            _ => parameter.set_data_type(self.data_type(id)),
+        }
+        parameter
+    }
+
+    fn data_type(&self, id: u32) -> Option<DataType> {
+        let (scalar, lanes) = match self.get(id)? {
+            Type::Scalar(scalar) => (scalar, 1),
+            Type::Vector(scalar, lanes) => (scalar, u8::try_from(lanes).ok()?),
+            Type::Aggregate(layout) => return Some(DataType::Aggregate { size: layout?.size }),
+            _ => return None,
+        };
+        Some(DataType::Numbers { scalar, lanes })
     }
 
     fn get(&self, id: u32) -> Option<Type> {
