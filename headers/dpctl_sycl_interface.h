@@ -23,4 +23,5 @@
 #include "syclinterface/dpctl_sycl_queue_interface.h"
 #include "syclinterface/dpctl_sycl_types.h"
 #include "syclinterface/dpctl_sycl_usm_interface.h"
+#include "syclinterface/dpctl_tracked_memory_interface.h"
 #include "syclinterface/dpctl_utils.h"

@@ -76,6 +76,9 @@ pub(crate) enum DPCTLKernelArgType {
     DPCTL_OPENCL_BUFFER = 64,
     /// A scalar of OpenCL C's type `half`.
     DPCTL_FLOAT16_T = 65,
+    /// The entry points to a `DPCTLTrackedRange`. The launch counts as writing those bytes, unless the
+    /// parameter points to `const`.
+    DPCTL_TRACKED_MEMORY = 66,
 }
 
 /// How well an array suits a kernel's parameter.
@@ -258,4 +261,5 @@ into_int! {
     DPCTLPeerAccessType,
     DPCTLSyclAspectType,
     DPCTLSyclDeviceType,
+    DPCTLSyclUSMType,
 }

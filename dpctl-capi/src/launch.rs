@@ -2,6 +2,7 @@
 
 use std::ffi::c_void;
 
+use dpctl_core::tracked::{self, Use};
 use dpctl_core::{Arg, AxisOrder, Error, ErrorKind, Extents, NdRange, ScalarType};
 use smallvec::SmallVec;
 
@@ -10,6 +11,7 @@ use crate::enums::DPCTLKernelArgType::{self, *};
 use crate::event::dependencies;
 use crate::ffi::{Unchecked, give, list, view};
 use crate::kernel_args::{RawKernelArg, RawWorkGroupMemory};
+use crate::tracked_memory::DPCTLTrackedRange;
 use crate::types::*;
 
 /// An argument for a `local` pointer parameter, given as an array of up to three dimensions.
@@ -123,6 +125,18 @@ unsafe fn extents(range: *const usize, dims: usize, what: &'static str) -> Resul
     )?)
 }
 
+/// The group size, unless it counts as absent.
+///
+/// # Safety
+///
+/// As for [`extents`].
+#[inline]
+unsafe fn group(range: *const usize, dims: usize) -> Result<Option<Extents>> {
+    // SAFETY: the caller's promise.
+    let group = unsafe { extents(range, dims, "local range") }?;
+    Ok(Some(group).filter(|group| !matches!(group.as_opencl(), [0, ..] | [.., 0])))
+}
+
 /// # Safety
 ///
 /// Each list is null or as long as it says, and the kernel is sound with these arguments.
@@ -147,16 +161,33 @@ unsafe fn launch(
             dependencies(events, event_count)?,
         )
     };
-    let mut args = SmallVec::<[Arg<'_>; 32]>::new();
+    let (mut args, mut uses) = (
+        SmallVec::<[Arg<'_>; 32]>::new(),
+        SmallVec::<[Use<'_>; 16]>::new(),
+    );
     for (index, (&entry, &tag)) in entries.iter().zip(tags).enumerate() {
-        // SAFETY: the caller's promise.
-        args.push(unsafe { argument(entry, tag) }.map_err(|problem| {
+        let refuse = |problem: &str| {
             let message = format!("argument {index} of kernel `{}` {problem}", kernel.name());
             Failure::from(Error::new(ErrorKind::KernelArgument, message))
-        })?);
+        };
+        if tag.is(DPCTL_TRACKED_MEMORY) && !entry.is_null() {
+            // SAFETY: the entry points to such a range.
+            let range = unsafe { &*entry.cast::<DPCTLTrackedRange>() };
+            let (memory, bytes) = range.resolve().map_err(|failure| match failure {
+                Failure::Null(_) => refuse("is a range whose memory is NULL"),
+                Failure::Error(error) => refuse(&format!("is out of bounds: {error}")),
+            })?;
+            let used = Use::of_argument(memory, bytes, kernel, index);
+            args.push(Arg::Pointer(used.as_ptr()));
+            uses.push(used);
+        } else {
+            // SAFETY: the caller's promise.
+            args.push(unsafe { argument(entry, tag) }.map_err(refuse)?);
+        }
     }
     // SAFETY: the caller's promise.
-    give(unsafe { queue.launch(kernel, range, &args, &after) }?)
+    let launch = |after: &[&_]| unsafe { queue.launch(kernel, range, &args, after) };
+    give(tracked::submit(queue, &after, &uses, launch)?)
 }
 
 /// Launches `kernel` with one work-item for each point of `range`.
@@ -182,6 +213,7 @@ unsafe extern "C" fn DPCTLQueue_SubmitRange(
         let range = NdRange {
             global: extents(range, dims, "range")?,
             local: None,
+            offset: None,
         };
         launch(
             &kernel,
@@ -210,14 +242,55 @@ unsafe extern "C" fn DPCTLQueue_SubmitNDRange(
 ) -> DPCTLSyclEventRef {
     // SAFETY: the caller vouches for the lists and for what the kernel does.
     guard(|| unsafe {
-        let global = extents(global_range, dims, "global range")?;
-        let local = Some(extents(local_range, dims, "local range")?)
-            .filter(|local| !matches!(local.as_opencl(), [0, ..] | [.., 0]));
+        let range = NdRange {
+            global: extents(global_range, dims, "global range")?,
+            local: group(local_range, dims)?,
+            offset: None,
+        };
         launch(
             &kernel,
             &queue,
             (args, arg_types, arg_count),
-            &NdRange { global, local },
+            &range,
+            (events, event_count),
+        )
+    })
+}
+
+/// Like `DPCTLQueue_SubmitNDRange`, where the global ids start at `offset`, which is in the same order
+/// as the ranges. `local_range` and `offset` may each be NULL.
+#[unsafe(no_mangle)]
+unsafe extern "C" fn DPCTLQueue_SubmitNDRangeWithOffset(
+    kernel: DPCTLSyclKernelRef,
+    queue: DPCTLSyclQueueRef,
+    args: *mut *mut c_void,
+    arg_types: *const Unchecked<DPCTLKernelArgType>,
+    arg_count: usize,
+    global_range: *const usize,
+    local_range: *const usize,
+    offset: *const usize,
+    dims: usize,
+    events: *const DPCTLSyclEventRef,
+    event_count: usize,
+) -> DPCTLSyclEventRef {
+    // SAFETY: the caller vouches for the lists and for what the kernel does.
+    guard(|| unsafe {
+        let range = NdRange {
+            global: extents(global_range, dims, "global range")?,
+            local: if local_range.is_null() {
+                None
+            } else {
+                group(local_range, dims)?
+            },
+            offset: (!offset.is_null())
+                .then(|| extents(offset, dims, "offset"))
+                .transpose()?,
+        };
+        launch(
+            &kernel,
+            &queue,
+            (args, arg_types, arg_count),
+            &range,
             (events, event_count),
         )
     })

@@ -5,6 +5,7 @@
 
 use std::ffi::{c_int, c_void};
 
+use dpctl_core::tracked::TrackedMemory;
 use dpctl_core::{Context, Device, Event, Kernel, KernelBundle, Platform, Queue, Selector};
 
 use crate::ffi::{Handle, Object};
@@ -30,6 +31,8 @@ pub(crate) type DPCTLSyclPlatformRef = Handle<Platform>;
 pub(crate) type DPCTLSyclQueueRef = Handle<Queue>;
 /// An address in unified shared memory. It is the data's own address, so cast it to use it.
 pub(crate) type DPCTLSyclUSMRef = *mut c_void;
+/// An allocation that orders its own commands.
+pub(crate) type DPCTLTrackedMemoryRef = Handle<TrackedMemory>;
 /// A kernel argument that asks for work-group local memory.
 pub(crate) type DPCTLSyclWorkGroupMemoryRef = Handle<RawWorkGroupMemory>;
 /// A kernel argument that is passed by value, as bytes.
@@ -72,4 +75,5 @@ nouns! {
     RawWorkGroupMemory = "work-group memory",
     Selector = "selector",
     StringList = "list",
+    TrackedMemory = "tracked memory",
 }

@@ -73,7 +73,14 @@ impl ScalarType {
 pub enum Element {
     /// A number.
     Scalar(ScalarType),
-    /// Anything else, such as a struct, a complex number or a vector.
+    /// Numbers side by side, as in a vector.
+    Array {
+        /// The type of each.
+        scalar: ScalarType,
+        /// The size of all of them, in bytes.
+        size: usize,
+    },
+    /// Anything else, such as a struct or a complex number.
     Other {
         /// The size in bytes.
         size: usize,

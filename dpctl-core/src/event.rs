@@ -54,18 +54,27 @@ impl Profile {
 ///
 /// A command fails if the device or its host task does, or if one of its explicit dependencies
 /// fails. One whose dependency is known to have failed at submission is skipped.
-pub struct Event(Arc<Command>);
+pub struct Event(Arc<Command>, AsDependency);
+
+/// What an event means to a command that is submitted after it.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum AsDependency {
+    /// The command fails if this one does.
+    Input,
+    /// The command only has to wait.
+    OrderOnly,
+}
 
 impl Event {
     /// The first event for `command`, which has counted it already.
     #[inline]
     pub(crate) fn first(command: Arc<Command>) -> Self {
-        Self(command)
+        Self(command, AsDependency::Input)
     }
 
-    fn another(command: Arc<Command>) -> Self {
+    pub(crate) fn another(command: Arc<Command>) -> Self {
         command.add_event();
-        Self(command)
+        Self(command, AsDependency::Input)
     }
 
     #[inline]
@@ -73,9 +82,22 @@ impl Event {
         &self.0
     }
 
+    /// An event that holds later commands back, and does not pass its failure to them. Wait lists do
+    /// not show it, and a clone of it is an ordinary event.
+    #[inline]
+    pub(crate) fn for_order_only(&self) -> Self {
+        self.0.add_event();
+        Self(Arc::clone(&self.0), AsDependency::OrderOnly)
+    }
+
+    #[inline]
+    pub(crate) fn passes_failure(&self) -> bool {
+        self.1 == AsDependency::Input
+    }
+
     /// An event that is already complete, and valid as a dependency anywhere.
     pub fn completed() -> Self {
-        Self(Command::completed())
+        Self::first(Command::completed())
     }
 
     /// Blocks until the command has ended, and returns its failure if it had one. Except in a
@@ -147,9 +169,22 @@ impl Event {
         Ok(())
     }
 
+    /// Drops `value` once the command has ended. If no thread can be had for that, this waits.
+    pub fn keep_until_end(&self, value: impl Send + 'static) {
+        if self.0.is_settled() || os::is_forked() {
+            return;
+        }
+        match monitor::start() {
+            Ok(()) => monitor::after([Arc::clone(&self.0)], &pool::JOBS, move || drop(value)),
+            Err(_) => self.0.wait(),
+        }
+    }
+
     /// The dependencies that the command was submitted with.
     pub fn wait_list(&self) -> Vec<Self> {
-        let Dependencies { commands, listed } = self.0.dependencies();
+        let Dependencies {
+            commands, listed, ..
+        } = self.0.dependencies();
         commands
             .into_iter()
             .take(listed)

@@ -77,6 +77,7 @@ impl Rig {
         let range = NdRange {
             global: Extents::new(&[1], AxisOrder::FastestFirst)?,
             local: None,
+            offset: None,
         };
         let args = [Arg::Pointer(counter.as_ptr())];
         // SAFETY: the kernel touches one word, and the device runs one command at a time.

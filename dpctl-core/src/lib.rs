@@ -17,7 +17,8 @@
 //! # What it leaves to the caller
 //!
 //! Commands take raw pointers, so ordering the commands that touch the same bytes, and keeping
-//! ordinary host memory alive for them, is the caller's job. So is what a kernel does.
+//! ordinary host memory alive for them, is the caller's job, unless the memory is [`tracked`]. So is
+//! what a kernel does.
 
 // The modules form layers, and each uses only those before it in `docs/architecture.md`.
 mod arg;
@@ -47,9 +48,11 @@ mod schedule;
 mod selector;
 mod signature;
 mod spirv;
+mod strides;
 mod sync;
 mod threads;
 mod timer;
+pub mod tracked;
 
 pub use self::spirv::is_spirv;
 pub use arg::{Arg, Element, ScalarType, UsmKind};
@@ -73,4 +76,5 @@ pub use range::{AxisOrder, Extents, NdRange};
 pub use schedule::ErrorHandler;
 pub use selector::Selector;
 pub use signature::{DataType, Parameter, ParameterKind};
+pub use strides::Elements;
 pub use timer::{Elapsed, Timer};

@@ -77,4 +77,6 @@ pub struct NdRange {
     /// The size of a work-group. Without one, the kernel's required size is used, or else the
     /// driver chooses.
     pub local: Option<Extents>,
+    /// The global id of the first work-item along each axis, if that is not zero.
+    pub offset: Option<Extents>,
 }

@@ -4,12 +4,12 @@ use std::ffi::c_void;
 use std::marker::PhantomData;
 
 use bytemuck::{NoUninit, bytes_of};
-use dpctl_core::{Arg, ScalarType};
+use dpctl_core::tracked::{Access, Use};
+use dpctl_core::{Arg, Element, ScalarType};
 use half::f16;
 use smallvec::SmallVec;
 
 use self::private::{Collect, CollectAll};
-use crate::buffer::Region;
 use crate::interop::Mem;
 use crate::{Buffer, View, ViewMut};
 
@@ -22,6 +22,7 @@ use crate::{Buffer, View, ViewMut};
 /// | a struct | [`Value`] |
 /// | `global const T *`, `constant T *` | `&Buffer<T>`, [`View`] |
 /// | `global T *` | `&mut Buffer<T>`, [`ViewMut`], `&mut ViewMut` |
+/// | `global T *` that is only written, all of it | [`Overwrite`] |
 /// | a pointer that may be null | an `Option` of one of those |
 /// | a pointer to other code's memory | a raw pointer, [`Mem`] |
 /// | `local T *` | [`Local`] |
@@ -75,18 +76,48 @@ impl<T> Local<T> {
 #[derive(Clone, Copy, Debug)]
 pub struct Indirect<B>(pub B);
 
+/// A buffer or view of which the kernel writes every element and reads none, as in
+/// `Overwrite(&mut buffer)`. A buffer from [`Buffer::for_overwrite`] is then never zeroed, and the
+/// launch runs even if the last write to those elements failed.
+#[derive(Debug)]
+pub struct Overwrite<B>(pub B);
+
 pub(crate) use self::private::Collected;
 
 pub(crate) mod private {
-    use super::{Arg, Region, SmallVec, c_void};
+    use super::{Arg, Element, SmallVec, Use, c_void};
 
     /// Sized so that no tuple needs the heap, unless it has a great many buffers.
     #[derive(Default)]
     #[allow(missing_debug_implementations, reason = "no user can name it")]
     pub struct Collected<'a> {
         pub(crate) args: SmallVec<[Arg<'a>; 32]>,
-        pub(crate) regions: SmallVec<[Region<'a>; 16]>,
+        pub(crate) uses: SmallVec<[Use<'a>; 16]>,
+        pub(crate) arrays: SmallVec<[Array; 16]>,
         pub(crate) indirect: SmallVec<[*const c_void; 4]>,
+    }
+
+    /// An argument whose elements are to be compared with its parameter's.
+    pub(crate) struct Array {
+        pub(crate) parameter: usize,
+        pub(crate) element: Element,
+        /// Its place among the uses. A vector that is passed by value has none.
+        pub(crate) use_index: Option<usize>,
+    }
+
+    impl<'a> Collected<'a> {
+        #[inline]
+        pub(super) fn push_array(&mut self, arg: Arg<'a>, element: Element, used: Option<Use<'a>>) {
+            self.arrays.push(Array {
+                parameter: self.args.len(),
+                element,
+                use_index: used.is_some().then_some(self.uses.len()),
+            });
+            self.args.push(arg);
+            if let Some(used) = used {
+                self.uses.push(used);
+            }
+        }
     }
 
     pub trait Collect {
@@ -119,7 +150,10 @@ macro_rules! argument {
 macro_rules! scalars {
     ($($type:ty => $scalar:ident),+) => {$(
         argument!([] $type, |this, into| into.args.push(Arg::Scalar(ScalarType::$scalar, bytes_of(this))));
-        argument!([const N: usize] [$type; N], |this, into| into.args.push(Arg::Raw(bytemuck::cast_slice(this))));
+        argument!([const N: usize] [$type; N], |this, into| {
+            let element = Element::Array { scalar: ScalarType::$scalar, size: size_of::<Self>() };
+            into.push_array(Arg::Raw(bytemuck::cast_slice(this)), element, None);
+        });
     )+};
 }
 
@@ -129,25 +163,37 @@ scalars! {
 }
 
 macro_rules! buffers {
-    ($([$($generics:tt)*] $type:ty, |$this:ident| $region:expr;)+) => {$(
+    ($([$($generics:tt)*] $type:ty, $access:ident |$this:ident| $borrowed:expr;)+) => {$(
         impl<$($generics)*> BufferArg for $type {}
 
         argument!([$($generics)*] $type, |$this, into| {
-            let region = $region;
-            into.args.push(Arg::Pointer(region.as_ptr()));
-            into.regions.push(region);
+            let view = View::<T>::from($borrowed);
+            let used = view.used_for(Access::$access);
+            into.push_array(Arg::Pointer(used.as_ptr()), view.element(), Some(used));
         });
     )+};
 }
 
 buffers! {
-    [T, K] &Buffer<T, K>, |this| View::from(*this).reading();
-    [T, K] &mut Buffer<T, K>, |this| Region::modifying(&**this);
-    [T] View<'_, T>, |this| this.reading();
-    [T] &View<'_, T>, |this| this.reading();
-    [T] ViewMut<'_, T>, |this| Region::modifying(this);
-    [T] &ViewMut<'_, T>, |this| View::from(*this).reading();
-    [T] &mut ViewMut<'_, T>, |this| Region::modifying(&**this);
+    [T, K] &Buffer<T, K>, Read |this| *this;
+    [T, K] &mut Buffer<T, K>, Modify |this| &**this;
+    [T] View<'_, T>, Read |this| this;
+    [T] &View<'_, T>, Read |this| *this;
+    [T] ViewMut<'_, T>, Modify |this| this;
+    [T] &ViewMut<'_, T>, Read |this| *this;
+    [T] &mut ViewMut<'_, T>, Modify |this| &**this;
+}
+
+argument!([T, K] Overwrite<&mut Buffer<T, K>>, |this, into| collect_for_overwrite(&this.0, into));
+argument!([T] Overwrite<ViewMut<'_, T>>, |this, into| collect_for_overwrite(&this.0, into));
+argument!([T] Overwrite<&mut ViewMut<'_, T>>, |this, into| collect_for_overwrite(&this.0, into));
+
+#[inline]
+fn collect_for_overwrite<'a>(buffer: &'a impl BufferArg, into: &mut Collected<'a>) {
+    buffer.collect(into);
+    if let Some(used) = into.uses.last_mut() {
+        used.access = Access::Overwrite;
+    }
 }
 
 argument!([T: NoUninit] Value<T>, |this, into| into.args.push(Arg::Raw(bytes_of(&this.0))));
@@ -161,6 +207,7 @@ argument!([B: BufferArg] Option<B>, |this, into| match this {
 });
 argument!([B: BufferArg] Indirect<B>, |this, into| {
     this.0.collect(into);
+    into.arrays.pop();
     if let Some(Arg::Pointer(pointer)) = into.args.pop() {
         into.indirect.push(pointer);
     }

@@ -2,7 +2,7 @@
 
 use std::pin::Pin;
 use std::sync::Arc;
-use std::task::{self, Poll, Waker};
+use std::task::{self, Poll, Waker, ready};
 use std::time::Duration;
 
 use parking_lot::Mutex;
@@ -73,10 +73,7 @@ impl IntoFuture for Event {
     type IntoFuture = EventFuture;
 
     fn into_future(self) -> EventFuture {
-        EventFuture {
-            event: self,
-            signal: None,
-        }
+        EventFuture(Ended::new(self.0))
     }
 }
 
@@ -92,27 +89,50 @@ impl IntoFuture for &Event {
 /// What `.await` makes of an [`Event`]. It gives what [`Event::wait`] would.
 #[derive(Debug)]
 #[must_use = "a future does nothing unless it is awaited"]
-pub struct EventFuture {
-    event: Event,
-    /// Whom to wake. Made by the first poll that finds the command unfinished.
-    signal: Option<Arc<Mutex<Option<Waker>>>>,
-}
+pub struct EventFuture(Ended);
 
 impl Future for EventFuture {
     type Output = Result<()>;
 
     fn poll(mut self: Pin<&mut Self>, context: &mut task::Context<'_>) -> Poll<Result<()>> {
+        ready!(Pin::new(&mut self.0).poll(context))?;
+        Poll::Ready(self.0.event.wait())
+    }
+}
+
+/// Is ready once a command has ended, and leaves its failure for a wait to report.
+#[derive(Debug)]
+pub(crate) struct Ended {
+    event: dpctl_core::Event,
+    /// Whom to wake. Made by the first poll that finds the command unfinished.
+    signal: Option<Arc<Mutex<Option<Waker>>>>,
+}
+
+impl Ended {
+    pub(crate) fn new(event: dpctl_core::Event) -> Self {
+        Self {
+            event,
+            signal: None,
+        }
+    }
+}
+
+impl Future for Ended {
+    type Output = Result<()>;
+
+    fn poll(mut self: Pin<&mut Self>, context: &mut task::Context<'_>) -> Poll<Result<()>> {
+        dpctl_core::check_not_forked()?;
         // The waker is stored before the status is read, so an end in between still wakes it.
         if let Some(signal) = &self.signal {
             *signal.lock() = Some(context.waker().clone());
         }
-        if self.event.status()? == EventStatus::Complete {
+        if self.event.has_ended() {
             return Poll::Ready(Ok(()));
         }
         if self.signal.is_none() {
             let signal = Arc::new(Mutex::new(Some(context.waker().clone())));
             let listener = Arc::downgrade(&signal);
-            self.event.0.on_end(move || {
+            self.event.on_end(move || {
                 if let Some(waker) = listener.upgrade().and_then(|signal| signal.lock().take()) {
                     waker.wake();
                 }

@@ -16,8 +16,9 @@
 
 use std::ffi::c_void;
 
+use dpctl_core::tracked::Use;
+
 use crate::args::Collected;
-use crate::buffer::Region;
 use crate::{BufferArg, Context, Device, Event, Kernel, KernelBundle, Platform, Queue, Result};
 
 /// An OpenCL handle, such as a `cl_context`, as the `opencl-sys`, `opencl3` and `ocl` crates have it.
@@ -121,11 +122,13 @@ pub struct Mem(pub Handle);
 pub fn lend<R>(queue: &Queue, buffer: impl BufferArg, work: impl FnOnce(Handle) -> R) -> Result<R> {
     let mut collected = Collected::default();
     buffer.collect(&mut collected);
-    let (regions, core) = (&collected.regions, queue.core());
-    let (start, bytes) = (regions[0].as_ptr(), regions[0].len());
+    let (uses, core) = (&collected.uses, queue.core());
+    let (start, bytes) = (uses[0].as_ptr(), uses[0].bytes.len());
+    // Other code may keep the `cl_mem`.
+    uses[0].memory.give_out_address();
     // From here on, the queue's barriers cover other code's commands too.
     core.native(false)?;
-    let on_device = queue.submit(regions, |after| {
+    let on_device = queue.submit(uses, |after| {
         // Our own commands would be skipped after a failure, but other code's cannot be.
         let mut ended = after.iter().filter(|event| event.has_ended());
         ended.try_for_each(|event| event.known_outcome().unwrap_or(Ok(())))?;
@@ -134,7 +137,7 @@ pub fn lend<R>(queue: &Queue, buffer: impl BufferArg, work: impl FnOnce(Handle) 
     let ready = core.barrier(&[&on_device.0])?;
     let mut loan = Loan {
         queue: queue.after([&Event(ready)]),
-        regions,
+        uses,
         is_over: false,
     };
     core.with_buffer_view(start, bytes, |view| {
@@ -146,7 +149,7 @@ pub fn lend<R>(queue: &Queue, buffer: impl BufferArg, work: impl FnOnce(Handle) 
 /// Records other code's commands in the buffer's history, even if `work` panics.
 struct Loan<'a> {
     queue: Queue,
-    regions: &'a [Region<'a>],
+    uses: &'a [Use<'a>],
     is_over: bool,
 }
 
@@ -154,7 +157,7 @@ impl Loan<'_> {
     fn end(&mut self) -> Result<()> {
         self.is_over = true;
         let core = self.queue.core();
-        let barrier = self.queue.submit(self.regions, |after| core.barrier(after));
+        let barrier = self.queue.submit(self.uses, |after| core.barrier(after));
         // With nothing to stand for those commands, the borrow must outlast them.
         barrier.map(drop).or_else(|_| core.wait())
     }

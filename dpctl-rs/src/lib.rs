@@ -11,16 +11,16 @@
 //!     }";
 //!
 //! let queue = Queue::new()?;
-//! let axpy = queue.compile(SOURCE)?.kernel("axpy")?;
-//! let x = queue.upload(&[1.0f32, 2.0, 3.0])?;
-//! let mut y = SharedBuffer::from_slice(&queue, &[10.0f32, 20.0, 30.0])?;
+//! let axpy = queue.compile(SOURCE)?.typed::<(f32, &[f32], &mut [f32])>("axpy")?;
+//! let x = queue.upload(&[1.0, 2.0, 3.0])?;
+//! let mut y = SharedBuffer::from_slice(&queue, &[10.0, 20.0, 30.0])?;
 //! // SAFETY: work-item `i` reads `x[i]` and writes `y[i]`, and both have 3 elements.
-//! unsafe { queue.launch(&axpy, 3, (2.0f32, &x, &mut y))? };
+//! unsafe { axpy.launch(&queue, 3, (2.0, &x, &mut y))? };
 //! assert_eq!(y.read()?, [12.0, 24.0, 36.0]); // waits for the launch
 //! # Ok::<(), dpctl::Error>(())
 //! ```
 //!
-//! Start at [`Queue`] and [`Buffer`]. The OpenCL loader is opened at run time, so building needs no
+//! Start at [`Queue`], [`Buffer`] and [`TypedKernel`]. The OpenCL loader is opened at run time, so building needs no
 //! OpenCL package.
 //!
 //! # What it guarantees
@@ -35,7 +35,7 @@
 //!
 //! # What it leaves to you
 //!
-//! What a kernel does, since that is C: [`Queue::launch`] is `unsafe`. So is adopting a
+//! What a kernel does, since that is C: a launch is `unsafe`. So is adopting a
 //! [native handle](interop::Native). Nothing else is.
 
 /// Shows a wrapper as the object that it wraps.
@@ -65,10 +65,13 @@ mod queue;
 mod range;
 mod selector;
 mod timer;
+mod typed;
 
-pub use args::{BufferArg, Indirect, KernelArg, KernelArgs, Local, Value};
+pub use args::{BufferArg, Indirect, KernelArg, KernelArgs, Local, Overwrite, Value};
 pub use aspects::Aspects;
-pub use buffer::{Buffer, DeviceBuffer, HostBuffer, SharedBuffer, View, ViewMut, kind};
+pub use buffer::{
+    Buffer, DeviceBuffer, HostBuffer, Region, RegionMut, SharedBuffer, View, ViewMut, kind,
+};
 pub use bundle::{KernelBundle, SourceBuilder, SpirvBuilder};
 /// The trait of buffer elements: types for which any bytes are a valid value.
 pub use bytemuck::Pod;
@@ -87,10 +90,11 @@ pub use half::f16;
 pub use kernel::Kernel;
 pub use macro_value::MacroValue;
 pub use platform::Platform;
-pub use queue::{Queue, QueueBuilder};
+pub use queue::{Download, Queue, QueueBuilder, TaskBuffers};
 pub use range::{NdRange, Range};
 pub use selector::Selector;
 pub use timer::Timer;
+pub use typed::{ArgsFor, Signature, TypedKernel};
 
 #[cfg(doctest)]
 #[doc = include_str!("../../README.md")]
@@ -113,4 +117,5 @@ const _: () = {
     )>();
     is_send_and_sync::<(Event, EventFuture, KernelBundle, Kernel, Error)>();
     is_send_and_sync::<(SharedBuffer<u8>, View<'_, u8>, ViewMut<'_, u8>)>();
+    is_send_and_sync::<(Download<u8>, TypedKernel<(*mut u8,)>, RegionMut<'_, u8, 2>)>();
 };

@@ -61,10 +61,14 @@ impl Range {
     /// Divides the work-items into groups of that size, which has as many axes.
     pub fn in_groups_of(self, group: impl Into<Self>) -> NdRange {
         NdRange {
-            global: self,
             group: Some(group.into()),
-            rounds_up: false,
+            ..self.into()
         }
+    }
+
+    /// Like [`NdRange::starting_at`].
+    pub fn starting_at(self, offset: impl Into<Self>) -> NdRange {
+        NdRange::from(self).starting_at(offset)
     }
 
     /// The extents in the caller's order, in the first `dims` places.
@@ -117,6 +121,7 @@ impl fmt::Display for Range {
 pub struct NdRange {
     global: Range,
     group: Option<Range>,
+    offset: Option<Range>,
     rounds_up: bool,
 }
 
@@ -131,6 +136,21 @@ impl NdRange {
     pub fn rounded_up(self) -> Self {
         Self {
             rounds_up: true,
+            ..self
+        }
+    }
+
+    /// Has the global ids start at `offset`, which has as many axes, in place of zero.
+    ///
+    /// ```
+    /// use dpctl::Range;
+    ///
+    /// let interior = Range::xy(638, 478).starting_at(Range::xy(1, 1));
+    /// ```
+    #[must_use]
+    pub fn starting_at(self, offset: impl Into<Range>) -> Self {
+        Self {
+            offset: Some(offset.into()),
             ..self
         }
     }
@@ -150,6 +170,7 @@ impl NdRange {
         Ok(dpctl_core::NdRange {
             global: global.to_core()?,
             local: self.group.map(Range::to_core).transpose()?,
+            offset: self.offset.map(Range::to_core).transpose()?,
         })
     }
 }
@@ -159,6 +180,7 @@ impl From<Range> for NdRange {
         Self {
             global,
             group: None,
+            offset: None,
             rounds_up: false,
         }
     }

@@ -86,6 +86,11 @@ typedef enum DPCTLKernelArgType {
      * A scalar of OpenCL C's type `half`.
      */
     DPCTL_FLOAT16_T = 65,
+    /**
+     * The entry points to a `DPCTLTrackedRange`. The launch counts as writing those bytes, unless the
+     * parameter points to `const`.
+     */
+    DPCTL_TRACKED_MEMORY = 66,
 } DPCTLKernelArgType;
 
 /**

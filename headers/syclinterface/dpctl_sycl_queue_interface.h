@@ -243,6 +243,25 @@ DPCTL_API __dpctl_give DPCTLSyclEventRef DPCTLQueue_SubmitNDRange(
     size_t event_count);
 
 /**
+ * Like `DPCTLQueue_SubmitNDRange`, where the global ids start at `offset`, which is in the same
+ * order as the ranges. `local_range` and `offset` may each be NULL.
+ *
+ * Free the result with `DPCTLEvent_Delete`. Returns NULL on failure.
+ */
+DPCTL_API __dpctl_give DPCTLSyclEventRef DPCTLQueue_SubmitNDRangeWithOffset(
+    __dpctl_keep DPCTLSyclKernelRef kernel,
+    __dpctl_keep DPCTLSyclQueueRef queue,
+    void **args,
+    const DPCTLKernelArgType *arg_types,
+    size_t arg_count,
+    const size_t *global_range,
+    const size_t *local_range,
+    const size_t *offset,
+    size_t dims,
+    __dpctl_keep const DPCTLSyclEventRef *events,
+    size_t event_count);
+
+/**
  * Copies `bytes` bytes. Either side may be USM of the queue's context or ordinary host memory. It
  * fails if the ranges overlap or one runs past its allocation.
  *

@@ -57,6 +57,11 @@ typedef struct DPCTLOpaqueSyclQueue *DPCTLSyclQueueRef;
 typedef struct DPCTLOpaqueSyclUSM *DPCTLSyclUSMRef;
 
 /**
+ * An allocation that orders its own commands.
+ */
+typedef struct DPCTLTrackedMemory *DPCTLTrackedMemoryRef;
+
+/**
  * A kernel argument that asks for work-group local memory.
  */
 typedef struct DPCTLOpaqueSyclWorkGroupMemory *DPCTLSyclWorkGroupMemoryRef;

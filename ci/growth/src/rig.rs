@@ -44,6 +44,7 @@ impl Rig {
         let range = NdRange {
             global: Extents::new(&[1], AxisOrder::FastestFirst)?,
             local: None,
+            offset: None,
         };
         // SAFETY: the kernel touches one word, atomically, and a free waits for it.
         Ok(unsafe { queue.launch(&self.add, &range, &[Arg::Pointer(x.as_ptr())], after) }?)

@@ -69,7 +69,7 @@ const OPENCL: &str = "#ifndef CL_TARGET_OPENCL_VERSION
 #include <CL/cl.h>
 ";
 
-const HEADERS: [Header; 20] = [
+const HEADERS: [Header; 21] = [
     header("dpctl_error.h", &["error"]),
     header("dpctl_opencl_interop.h", &["interop"])
         .after(OPENCL)
@@ -103,6 +103,10 @@ const HEADERS: [Header; 20] = [
     header("dpctl_sycl_queue_manager.h", &["queue_manager"]).outside_umbrella(),
     header("dpctl_sycl_types.h", &["types"]),
     header("dpctl_sycl_usm_interface.h", &["usm"]),
+    header(
+        "dpctl_tracked_memory_interface.h",
+        &["tracked_memory", "strided"],
+    ),
     header("dpctl_utils.h", &["utils"]),
 ];
 

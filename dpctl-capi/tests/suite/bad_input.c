@@ -264,6 +264,22 @@ TEST(null_pointers_and_unlisted_enums_give_the_failure_value) {
     SWEEP(false, DPCTLQueue_HasEnableProfiling(P(queue)));
     SWEEP_VOID(DPCTLQueue_Wait(P(queue)));
     SWEEP(false, DPCTLQueue_WaitFor(P(queue), 1));
+    DPCTLTrackedMemoryRef tracked = OWN(DPCTLTrackedMemory_Create(queue, DPCTL_USM_DEVICE, 16, 0));
+    DPCTLTrackedRange range = {tracked, 0, 4};
+    DPCTLStridedOperand operand = {tracked, 0, (ptrdiff_t[]){4}};
+    SWEEP(NULL, DPCTLTrackedMemory_Create(P(queue), E(DPCTL_USM_HOST), 1, 0));
+    SWEEP(NULL, DPCTLTrackedMemory_Copy(P(tracked)));
+    SWEEP(NULL, DPCTLTrackedMemory_Lend(P(tracked)));
+    SWEEP(NULL, DPCTLTrackedMemory_GetPendingEvents(P(tracked), true));
+    SWEEP(false, DPCTLTrackedMemory_AddUser(P(&range), P(queue), P(event), true));
+    SWEEP_VOID(DPCTLTrackedMemory_ClearFailure(P(&range)));
+    SWEEP(NULL, DPCTLQueue_CopyStrided(P(queue), P(&operand), P(&operand), 4, P(&one), 1,
+                                       P(&event), 1));
+    operand.strides = NULL;
+    REFUSED(DPCTLQueue_FillStrided(queue, &operand, words, 4, &one, 1, NULL, 0), INVALID, "strides");
+    SWEEP(NULL, DPCTLQueue_FillStrided(P(queue), P(&operand), P(words), 4, NULL, 0, P(&event), 1));
+    SWEEP(NULL, DPCTLQueue_SubmitNDRangeWithOffset(P(kernel), P(queue), P(args), P(types), 2,
+                                                   P(&one), NULL, NULL, 1, P(&event), 1));
     SWEEP(NULL, DPCTLQueue_SubmitBarrier(P(queue)));
     SWEEP(NULL, DPCTLQueue_SubmitBarrierForEvents(P(queue), P(&event), 1));
     SWEEP(NULL, DPCTLQueue_SubmitMarker(P(queue), P(&event), 1));
@@ -353,6 +369,7 @@ TEST(deleters_accept_null) {
     DPCTLPlatform_Delete(NULL);
     DPCTLPlatformVector_Delete(NULL);
     DPCTLQueue_Delete(NULL);
+    DPCTLTrackedMemory_Delete(NULL);
     DPCTLCString_Delete(NULL);
     DPCTLSize_t_Array_Delete(NULL);
     DPCTLInt_Array_Delete(NULL);

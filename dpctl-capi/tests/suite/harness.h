@@ -70,6 +70,7 @@ enum {
         DPCTLSyclQueueRef: DPCTLQueue_Delete,                                                      \
         DPCTLSyclRawKernelArgRef: DPCTLRawKernelArg_Delete,                                        \
         DPCTLSyclWorkGroupMemoryRef: DPCTLWorkGroupMemory_Delete,                                  \
+        DPCTLTrackedMemoryRef: DPCTLTrackedMemory_Delete,                                          \
         DPCTLVirtualHeaderListRef: DPCTLVirtualHeaderList_Delete)
 void *own(void *value, void (*deleter)(void), const char *file, int line);
 void free_owned(void);

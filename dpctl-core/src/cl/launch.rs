@@ -94,13 +94,14 @@ pub(crate) struct Launch<'a> {
     pub(crate) kernel: &'a Kernel,
     pub(crate) global: &'a [usize],
     pub(crate) local: Option<&'a [usize]>,
+    pub(crate) offset: Option<&'a [usize]>,
 }
 
 impl Launch<'_> {
     /// # Safety
     ///
-    /// Needs exclusive use, `local` must be as long as `global`, and the kernel must be sound
-    /// to run with the arguments that are set.
+    /// Needs exclusive use, `local` and `offset` must be as long as `global`, and the kernel must be
+    /// sound to run with the arguments that are set.
     #[inline]
     pub(crate) unsafe fn enqueue(self, next: Enqueue) -> Result<Event> {
         // SAFETY: the caller's promise, and `call` passes valid parameters.
@@ -133,7 +134,7 @@ impl Launch<'_> {
                 queue,
                 self.kernel.raw(),
                 self.global.len() as cl_uint,
-                ptr::null(),
+                self.offset.map_or(ptr::null(), <[_]>::as_ptr),
                 self.global.as_ptr(),
                 self.local.map_or(ptr::null(), <[_]>::as_ptr),
                 waits,

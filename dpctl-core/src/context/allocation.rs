@@ -8,6 +8,7 @@ use super::Context;
 use crate::arg::UsmKind;
 use crate::error::{Error, ErrorKind, Result, bail};
 use crate::memory::{Block, HostAccess, Memory, Owner};
+use crate::schedule::{Command, Commands};
 use crate::{cl, os};
 
 /// What to allocate.
@@ -40,6 +41,8 @@ impl AllocationRequest {
 pub struct Allocation {
     context: Context,
     block: Block,
+    /// The only commands that can touch it, if those are known as it is dropped.
+    users: Option<Commands>,
 }
 
 impl Allocation {
@@ -83,13 +86,37 @@ impl Allocation {
     pub fn hide_from_host(&self) -> Result<()> {
         self.context.memory().hide_from_host(&self.block)
     }
+
+    /// Brings what [`Self::show_to_host`] shows up to date, if a command has written it after all.
+    pub(crate) fn show_again_if_changed(&self) -> Result<()> {
+        self.context.memory().show_again_if_changed(&self.block)
+    }
+
+    /// Starts the next move that [`Self::show_to_host`] would wait for or, if the host `writes`,
+    /// [`Self::bring_to_host`].
+    pub(crate) fn start_move_to_host(&self, writes: bool) -> Result<Option<Arc<Command>>> {
+        self.context
+            .memory()
+            .start_move_to_host(&self.block, writes)
+    }
+
+    /// Gives such memory to the host, and makes it [`HostAccess::Automatic`] for good.
+    pub(crate) fn return_at_waits(&self) -> Result<()> {
+        self.context.memory().return_at_waits(&self.block)
+    }
+
+    /// Frees it, for reuse as soon as `users` have ended. No other command may be able to touch it.
+    pub(crate) fn free_after(mut self, users: Commands) {
+        self.users = Some(users);
+    }
 }
 
 impl Drop for Allocation {
     #[inline]
     fn drop(&mut self) {
         if !os::is_forked()
-            && let Err(error) = self.context.memory().free(self.block.start)
+            && let Err(error) =
+                (self.context.memory()).free_after(self.block.start, self.users.take())
         {
             log::warn!("{error}");
         }
@@ -115,6 +142,7 @@ impl Context {
         Ok(Allocation {
             block: self.allocate_block(device, request)?,
             context: self.clone(),
+            users: None,
         })
     }
 

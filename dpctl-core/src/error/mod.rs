@@ -3,6 +3,7 @@
 mod status;
 
 use std::fmt;
+use std::panic::AssertUnwindSafe;
 use std::sync::{Arc, Weak};
 
 pub(crate) use self::status::Status;
@@ -47,9 +48,11 @@ pub enum ErrorKind {
 }
 
 /// Why a call failed.
-#[derive(Clone, thiserror::Error)]
-#[error("{}", .0.message)]
+#[derive(Clone)]
 pub struct Error(Arc<Details>);
+
+/// An error of the user's own. It is only read, so a panic cannot leave it broken.
+type Source = AssertUnwindSafe<Box<dyn AsRef<dyn std::error::Error> + Send + Sync>>;
 
 #[derive(Clone)]
 struct Details {
@@ -57,6 +60,7 @@ struct Details {
     message: String,
     status: Option<Status>,
     build_log: Option<String>,
+    source: Option<Arc<Source>>,
 }
 
 impl Error {
@@ -69,6 +73,7 @@ impl Error {
             message: message.into(),
             status: None,
             build_log: None,
+            source: None,
         }))
     }
 
@@ -80,6 +85,14 @@ impl Error {
 
     pub(crate) fn with_status(mut self, status: Status) -> Self {
         Arc::make_mut(&mut self.0).status = Some(status);
+        self
+    }
+
+    pub(crate) fn with_source(
+        mut self,
+        source: impl AsRef<dyn std::error::Error> + Send + Sync + 'static,
+    ) -> Self {
+        Arc::make_mut(&mut self.0).source = Some(Arc::new(AssertUnwindSafe(Box::new(source))));
         self
     }
 
@@ -135,6 +148,19 @@ pub(crate) struct WeakError(Weak<Details>);
 impl WeakError {
     pub(crate) fn upgrade(&self) -> Option<Error> {
         self.0.upgrade().map(Error)
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0.message)
+    }
+}
+
+impl std::error::Error for Error {
+    /// The error that a host task returned, if that is what failed.
+    fn source(&self) -> Option<&(dyn std::error::Error + 'static)> {
+        self.0.source.as_deref().map(|source| (*source.0).as_ref())
     }
 }
 

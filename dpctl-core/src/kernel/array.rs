@@ -55,8 +55,8 @@ impl Warnings {
 }
 
 impl Kernel {
-    /// Says whether an array suits the `global`, `constant` or `local` pointer at `index`. Any
-    /// other parameter is left to the launch to refuse. A right array costs no allocation.
+    /// Says whether an array suits the `global`, `constant` or `local` pointer at `index`, or
+    /// whether an [`Element::Array`] suits the vector there. Any other parameter is left to the launch to refuse. A right array costs no allocation.
     #[inline]
     pub fn check_array(&self, index: usize, element: Element, is_writable: bool) -> Fit {
         match self.flaws(index, element, is_writable) {
@@ -108,6 +108,7 @@ impl Kernel {
         let may_write = match parameter.kind() {
             ParameterKind::Pointer => parameter.is_const() == Some(false),
             ParameterKind::Local => false,
+            ParameterKind::Value { .. } if matches!(element, Element::Array { .. }) => false,
             _ => return [None, None],
         };
         [
@@ -137,6 +138,13 @@ impl Kernel {
         };
         let given = match element {
             Element::Scalar(scalar) => numbers(scalar),
+            Element::Array { scalar, size } => {
+                format!(
+                    "elements of {} `{}`s ({size} bytes)",
+                    size / scalar.size(),
+                    scalar.name()
+                )
+            }
             Element::Other { size } => format!("elements of {size} bytes"),
         };
         let remedy = match flaw {
@@ -145,9 +153,13 @@ impl Kernel {
                 "convert the array or, if its bits are what the kernel wants, cast it to that type"
             }
         };
+        let verb = match self.parameters()[index].kind() {
+            ParameterKind::Value { .. } => "takes",
+            _ => "points to",
+        };
         error!(
             KernelArgument,
-            "{parameter} points to {wanted}, but was given an array with {given}: {remedy}"
+            "{parameter} {verb} {wanted}, but was given an array with {given}: {remedy}"
         )
     }
 }
@@ -160,7 +172,13 @@ fn numbers(scalar: ScalarType) -> String {
 #[inline]
 fn compare(wanted: DataType, given: Element) -> Option<Flaw> {
     match (wanted, given) {
-        (_, Element::Other { size }) => (size != wanted.size()).then_some(Flaw::Type),
+        (DataType::Numbers { lanes, .. }, Element::Array { scalar, size }) => {
+            let is_misshapen = lanes > 1 && size != wanted.size();
+            compare(wanted, Element::Scalar(scalar)).or(is_misshapen.then_some(Flaw::Type))
+        }
+        (_, Element::Array { size, .. } | Element::Other { size }) => {
+            (size != wanted.size()).then_some(Flaw::Type)
+        }
         // A struct's members are not known, so numbers may or may not be what it is made of.
         (DataType::Aggregate { .. }, Element::Scalar(_)) => Some(Flaw::Type),
         (DataType::Numbers { scalar, lanes }, Element::Scalar(given)) => {

@@ -33,6 +33,12 @@ impl Kernel {
         Ok(local.or_else(|| obvious_group(device, info, &range.global)))
     }
 
+    /// Checks the number of the arguments and their sorts, as every launch does.
+    pub fn check_arguments(&self, args: &[Arg<'_>]) -> Result<()> {
+        let (target, info) = &self.0.targets[0];
+        self.check_args(&target.device, info, args)
+    }
+
     /// What was built for a device also runs on its sub-devices.
     #[inline]
     fn target_for(&self, device: &Device) -> Result<&(Target, KernelInfo)> {

@@ -30,6 +30,36 @@ impl Kernel {
         }
     }
 
+    /// Checks that the driver can count every global id of a range that starts at `offset`.
+    pub(crate) fn check_offset(
+        &self,
+        device: &Device,
+        global: &Extents,
+        offset: &Extents,
+    ) -> Result<()> {
+        let (name, extents, starts) = (self.name(), global.as_opencl(), offset.as_opencl());
+        if extents.len() != starts.len() {
+            bail!(
+                Range,
+                "the offset {offset} of kernel `{name}` must have as many dimensions as the global \
+                 size {global}"
+            );
+        }
+        let widest = u64::MAX >> (u64::BITS - device.info().address_bits.clamp(1, usize::BITS));
+        let limits = (device.driver().workarounds.range_limits).map_or([u64::MAX; 3], |l| l.items);
+        for ((&start, &extent), limit) in starts.iter().zip(extents).zip(limits) {
+            let limit = limit.min(widest);
+            if start as u128 + extent as u128 > limit.into() {
+                bail!(
+                    Range,
+                    "the global size {global} of kernel `{name}` from the offset {offset} goes past \
+                     {limit}, which is as far as the driver of {device} counts"
+                );
+            }
+        }
+        Ok(())
+    }
+
     #[cold]
     fn fit_large_range(
         &self,

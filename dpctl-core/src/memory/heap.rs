@@ -13,6 +13,7 @@ use super::{HostAccess, Memory};
 use crate::arg::UsmKind;
 use crate::backend::Backend;
 use crate::error::{Result, bail, error};
+use crate::schedule::Commands;
 use crate::sync::{Mutex, MutexGuard};
 use crate::threads::poll_for;
 use crate::{env, os};
@@ -225,10 +226,11 @@ impl Memory {
         loop {
             self.scheduler.check_device()?;
             // Look first: a block that another thread collects after the trim would stay cached.
-            let oldest = self.heap.lock().quarantine.oldest_fence();
+            let progress = self.heap.lock().quarantine.progress();
             self.trim();
-            if !oldest.is_some_and(|fence| poll_for(PATIENCE, || self.scheduler.has_passed(fence)))
-            {
+            let has_more =
+                |at| self.has_recycled_since(at) || self.scheduler.check_device().is_err();
+            if !progress.is_some_and(|at| poll_for(PATIENCE, || has_more(at))) {
                 break;
             }
         }
@@ -242,6 +244,16 @@ impl Memory {
     /// Ends the allocation that starts at `address`.
     #[inline]
     pub(crate) fn free(self: &Arc<Self>, address: usize) -> Result<()> {
+        self.free_after(address, None)
+    }
+
+    /// Like [`Self::free`]. With `users`, which are of this context, no other command can touch it.
+    #[inline(always)]
+    pub(crate) fn free_after(
+        self: &Arc<Self>,
+        address: usize,
+        users: Option<Commands>,
+    ) -> Result<()> {
         os::check_not_forked()?;
         let mut state = self.heap.lock();
         let block = match state.pool.lookup(address) {
@@ -253,14 +265,19 @@ impl Memory {
         };
         state.pool.end_allocation(&block);
         state.indirect.remove(&block.address);
-        self.release_hold(state, &block);
+        self.release_hold(state, &block, users);
         Ok(())
     }
 
     #[inline(always)]
-    fn release_hold(self: &Arc<Self>, mut state: MutexGuard<State>, block: &Block) {
+    fn release_hold(
+        self: &Arc<Self>,
+        mut state: MutexGuard<State>,
+        block: &Block,
+        users: Option<Commands>,
+    ) {
         if !state.pool.release_hold(block.id) {
-            return;
+            return drop(state);
         }
         state.held_blocks -= 1;
         let is_last = state.held_blocks == 0;
@@ -275,7 +292,7 @@ impl Memory {
             }
         } else {
             drop(state);
-            self.quarantine(block);
+            self.quarantine(block, users);
         }
     }
 
@@ -341,7 +358,7 @@ impl Hold {
 impl Drop for Hold {
     fn drop(&mut self) {
         if !os::is_forked() {
-            (self.memory).release_hold(self.memory.heap.lock(), &self.block);
+            (self.memory).release_hold(self.memory.heap.lock(), &self.block, None);
         }
     }
 }

@@ -151,9 +151,28 @@ impl Memory {
         self.on_request(|residency| residency.hide_from_host(block.address))
     }
 
-    fn on_request(&self, request: impl FnOnce(&Residency) -> Result<()>) -> Result<()> {
+    /// Updates what the host is shown, if a command has written the block after all.
+    pub(crate) fn show_again_if_changed(&self, block: &Block) -> Result<()> {
+        self.on_request(|residency| residency.show_again_if_changed(block.address))
+    }
+
+    /// Gives the block to the host, and makes it [`HostAccess::Automatic`].
+    pub(crate) fn return_at_waits(&self, block: &Block) -> Result<()> {
+        self.on_request(|residency| residency.return_at_waits(block.address))
+    }
+
+    /// Starts the next move of such a block to the host, which reads it or also `writes` it.
+    pub(crate) fn start_move_to_host(
+        &self,
+        block: &Block,
+        writes: bool,
+    ) -> Result<Option<Arc<Command>>> {
+        self.on_request(|residency| residency.start_move_to_host(block.address, writes))
+    }
+
+    fn on_request<T: Default>(&self, request: impl FnOnce(&Residency) -> Result<T>) -> Result<T> {
         os::check_not_forked()?;
-        let result = self.residency.as_deref().map_or(Ok(()), request);
+        let result = self.residency.as_deref().map_or(Ok(T::default()), request);
         result.map_err(|error| self.scheduler.explain(error))
     }
 }

@@ -37,6 +37,8 @@ pub(super) enum Work {
     /// To, from, and how much.
     Copy(Side, Side, usize),
     Fill(Side, usize),
+    /// A strided copy or fill of memory that the host can reach.
+    Strided(usize),
     Task,
     Other,
 }
@@ -74,6 +76,7 @@ pub(super) fn choose(
             return Engine::Staging;
         }
         Work::Copy(_, _, bytes) => (bytes, false),
+        Work::Strided(bytes) => (bytes, true),
         // OpenCL fills only the context's own memory, and drivers crash on any other.
         Work::Fill(side, bytes) => (bytes, is_known_ordinary(side) || side == Side::OtherContext),
     };
@@ -141,6 +144,8 @@ mod tests {
             (Copy(Ordinary, Device, 8 * MIB), unknown, [Driver; 2]),
             (Copy(Ordinary, SharedOrHost, 8 * MIB), gpu, [Driver; 2]),
             (Copy(Device, Device, 8 * MIB), gpu, [Driver; 2]),
+            (Strided(8), gpu, [CallingThread, Team(1)]),
+            (Strided(64 * MIB), cpu, [Team(4); 2]),
             (Fill(Device, 8), cpu, [CallingThread, Driver]),
             (Fill(Device, 8), gpu, [Driver; 2]),
             (Fill(Ordinary, 8), gpu, [CallingThread, Team(1)]),

@@ -42,13 +42,7 @@ impl Queue {
     ) -> Result<Event> {
         os::check_not_forked()?;
         let (address, period) = (to.expose_provenance(), pattern.len());
-        if !(1..=Self::MAX_PATTERN_BYTES).contains(&period) {
-            bail!(
-                InvalidArgument,
-                "a fill's pattern must be 1 to {} bytes long, not {period}",
-                Self::MAX_PATTERN_BYTES
-            );
-        }
+        check_pattern(pattern)?;
         let Some(bytes) = count.checked_mul(period) else {
             bail!(
                 InvalidPointer,
@@ -67,6 +61,18 @@ impl Queue {
         };
         self.submit(Op::Fill(&fill), after)
     }
+}
+
+#[inline]
+pub(super) fn check_pattern(pattern: &[u8]) -> Result<()> {
+    let (len, limit) = (pattern.len(), Queue::MAX_PATTERN_BYTES);
+    if !(1..=limit).contains(&len) {
+        bail!(
+            InvalidArgument,
+            "a fill's pattern must be 1 to {limit} bytes long, not {len}"
+        );
+    }
+    Ok(())
 }
 
 impl Fill {
@@ -130,10 +136,7 @@ impl Fill {
             match enqueue(step, after) {
                 Ok(command) => last = command,
                 // The earlier steps will write, so the caller needs an event to wait for.
-                Err(refusal) => {
-                    last.fail_when_ended(refusal);
-                    return Ok(last);
-                }
+                Err(refusal) => return last.fail_when_ended(refusal).map(|()| last),
             }
         }
         last.set_first_step(first);

@@ -2,11 +2,14 @@
 
 use std::any::Any;
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::{fmt, mem};
 
 use super::Queue;
 use super::op::Op;
 use crate::error::{Result, error};
 use crate::event::Event;
+use crate::os;
+use crate::threads::pool;
 
 /// Why a host task failed.
 pub type TaskError = Box<dyn std::error::Error + Send + Sync>;
@@ -25,15 +28,42 @@ impl Queue {
         after: &[&Event],
         task: impl FnOnce(Result<()>) -> Result<(), TaskError> + Send + 'static,
     ) -> Result<Event> {
-        let task = |inputs| match catch_unwind(AssertUnwindSafe(|| task(inputs))) {
-            Ok(result) => result.map_err(|why| error!(CommandFailed, "a host task failed: {why}")),
-            Err(panic) => Err(error!(
-                CommandFailed,
-                "a host task panicked: {}",
-                describe(&*panic)
-            )),
+        // The user's error is printed by the user's code too.
+        let task = |inputs| {
+            task(inputs).map_err(|why| {
+                error!(CommandFailed, "a host task failed: {why}").with_source(Cause(why))
+            })
+        };
+        let task = |inputs| {
+            catch_unwind(AssertUnwindSafe(|| task(inputs))).unwrap_or_else(|panic| {
+                Err(error!(
+                    CommandFailed,
+                    "a host task panicked: {}",
+                    describe(&*panic)
+                ))
+            })
         };
         self.submit(Op::HostTask(Box::new(task)), after)
+    }
+}
+
+/// A task's error, which the failure of its command keeps.
+struct Cause(TaskError);
+
+impl AsRef<dyn std::error::Error> for Cause {
+    fn as_ref(&self) -> &(dyn std::error::Error + 'static) {
+        &*self.0
+    }
+}
+
+impl Drop for Cause {
+    /// What the error owns may call this library as it goes, and we may be under a queue's lock.
+    fn drop(&mut self) {
+        let error = mem::replace(&mut self.0, Box::new(fmt::Error));
+        match os::is_forked() {
+            true => mem::forget(error),
+            false => pool::TASKS.spawn(Box::new(move || drop(error))),
+        }
     }
 }
 

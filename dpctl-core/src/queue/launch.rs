@@ -72,6 +72,9 @@ impl Queue {
             );
         }
         let local = kernel.check_launch(self.device(), range, args)?;
+        if let Some(offset) = &range.offset {
+            kernel.check_offset(self.device(), &range.global, offset)?;
+        }
         let mut uses = Uses::default();
         self.context().memory().find_uses(args, indirect, &mut uses);
         // SAFETY: the caller vouches for the buffers.
@@ -163,8 +166,9 @@ impl<'a> Launch<'a> {
             kernel: bound.native(),
             global: self.range.global.as_opencl(),
             local: self.local.as_ref().map(Extents::as_opencl),
+            offset: self.range.offset.as_ref().map(Extents::as_opencl),
         };
-        // SAFETY: `bound` gives exclusive use, the check matched the two ranges, and the caller of
+        // SAFETY: `bound` gives exclusive use, the check matched the ranges, and the caller of
         // `Queue::launch` vouches for the kernel.
         let enqueued = unsafe {
             if queue.can_burst(&dependencies) {

@@ -12,6 +12,7 @@ mod host_task;
 mod launch;
 mod memory;
 mod op;
+mod strided;
 mod submit;
 
 use std::collections::HashMap;
@@ -71,6 +72,7 @@ struct Inner {
     /// The context's device that memory is allocated on.
     device_index: usize,
     in_order: bool,
+    strided_kernels: strided::Kernels,
 }
 
 impl Queue {
@@ -96,6 +98,7 @@ impl Queue {
             device: device.clone(),
             device_index: index,
             in_order,
+            strided_kernels: Default::default(),
         })))
     }
 
@@ -230,6 +233,7 @@ impl Queue {
             device,
             device_index,
             in_order,
+            strided_kernels: Default::default(),
         }))
         .export()
     }

@@ -6,6 +6,7 @@ use super::fill::Fill;
 use super::hints::Move;
 use super::host_task::Task;
 use super::launch::Launch;
+use super::strided::HostTransfer;
 use crate::arg::UsmKind;
 use crate::memory::{Operand, Source};
 use crate::schedule::Label;
@@ -14,6 +15,8 @@ pub(super) enum Op<'a> {
     Launch(&'a Launch<'a>),
     Copy(Copy<'a>),
     Fill(&'a Fill),
+    /// A strided copy or fill that the host does. The device does one by a launch.
+    Strided(&'a HostTransfer),
     Move(Move),
     Barrier,
     /// Does nothing. An empty copy, fill or launch is one too, since drivers disagree on those.
@@ -29,6 +32,7 @@ impl Op<'_> {
             Self::Launch(launch) => launch.label(),
             Self::Copy(copy) => Label::Copy { bytes: copy.bytes },
             Self::Fill(fill) => Label::Fill { bytes: fill.bytes },
+            Self::Strided(transfer) => transfer.label(),
             Self::Move(hint) => Label::Move { bytes: hint.bytes },
             Self::Barrier => Label::Barrier,
             Self::Marker => Label::Marker,
@@ -42,6 +46,7 @@ impl Op<'_> {
         match self {
             Self::Copy(copy) => Work::Copy(side(copy.to), side(copy.from), copy.bytes),
             Self::Fill(fill) => Work::Fill(side(&fill.to), fill.bytes),
+            Self::Strided(transfer) => Work::Strided(transfer.bytes()),
             Self::HostTask(_) => Work::Task,
             Self::Launch(_) | Self::Move(_) | Self::Barrier | Self::Marker => Work::Other,
         }

@@ -12,7 +12,9 @@ use super::op::Op;
 use crate::error::{ErrorKind, Result, bail};
 use crate::event::Event;
 use crate::memory::{self, Block, Ended, Operand};
-use crate::schedule::{Command, Dependencies, Gate, Label, Submission, exit, monitor};
+use crate::schedule::{
+    Command, Commands, Dependencies, Gate, Label, Submission, exit, monitor, run_as_task,
+};
 use crate::threads::pool;
 
 impl Queue {
@@ -38,6 +40,11 @@ impl Queue {
         self.0.timeline.implies(event.command())
     }
 
+    /// The commands in flight that a command submitted now would follow without being told to.
+    pub(crate) fn commands_ahead(&self) -> Commands {
+        self.0.timeline.ahead_of_next()
+    }
+
     /// Each caller knows its kind of `op`, so inlining leaves it only its own part of the path.
     #[inline(always)]
     pub(super) fn submit(&self, op: Op, after: &[&Event]) -> Result<Event> {
@@ -58,18 +65,24 @@ impl Queue {
     /// Turns the user's events into dependencies that this queue's context can wait for.
     #[inline]
     fn resolve(&self, after: &[&Event], dependencies: &mut Dependencies) -> Result<()> {
-        let (timeline, listed) = (&self.0.timeline, after.len());
-        if listed > Self::MAX_DEPENDENCIES {
+        let (timeline, count) = (&self.0.timeline, after.len());
+        if count > Self::MAX_DEPENDENCIES {
             bail!(
                 InvalidArgument,
-                "{listed} dependencies are more than the limit of {}",
+                "{count} dependencies are more than the limit of {}",
                 Self::MAX_DEPENDENCIES
             );
         }
         let given = after.iter().map(|event| event.command());
-        dependencies.listed = listed;
         let commands = &mut dependencies.commands;
-        given.clone().for_each(|c| commands.push(Arc::clone(c)));
+        let inputs = after.iter().filter(|event| event.passes_failure());
+        inputs.for_each(|event| commands.push(Arc::clone(event.command())));
+        dependencies.listed = commands.len();
+        if commands.len() < count {
+            dependencies.order_only = commands.len() as u32..count as u32;
+            let others = after.iter().filter(|event| !event.passes_failure());
+            commands.extend(others.map(|event| Arc::clone(event.command())));
+        }
         // Asking also finds failures, which must be kept out of the driver's wait lists.
         for pending in given.filter(|command| !timeline.implies(command) && !command.poll()) {
             if pending.context() == timeline.backend().id() {
@@ -86,7 +99,7 @@ impl Queue {
     fn dispatch(&self, op: Op, after: Dependencies) -> Result<Arc<Command>> {
         let (timeline, backend) = (&self.0.timeline, self.context().backend());
         let conditions = Conditions {
-            host_is_faster: backend.memory_is_ordinary && backend.driver.tuning.transfer_on_host,
+            host_is_faster: self.host_is_faster(),
             staging_is_faster: backend.driver.tuning.stage_copies,
             may_have_foreign_svm: backend.is_exported() && !backend.memory_is_ordinary,
             max_threads: self.device().info().max_compute_units as usize,
@@ -116,6 +129,18 @@ impl Queue {
                 let fill = fill.clone();
                 // SAFETY: as above.
                 self.give_to_worker(label, after, move || unsafe { fill.run_on_host(threads) })
+            }
+            (Op::Strided(transfer), Engine::Team(threads)) => {
+                let transfer = transfer.clone();
+                // SAFETY: as above.
+                self.give_to_worker(label, after, move || unsafe {
+                    transfer.run_on_host(threads)
+                })
+            }
+            (Op::Strided(transfer), _) => {
+                // SAFETY: such work has only one other engine, the calling thread.
+                unsafe { transfer.run_on_host(1) }?;
+                Ok(Command::ran_inline(label, timeline, after))
             }
             (Op::Copy(copy), Engine::Staging) => {
                 let (to, from, bytes) = (copy.to.location, copy.from.location, copy.bytes);
@@ -151,6 +176,13 @@ impl Queue {
             (Op::Barrier, _) => self.enqueue(&[], after, |queue, after| queue.barrier(after)),
             (Op::Marker, _) => self.enqueue_marker(after),
         }
+    }
+
+    /// Whether the host can reach all of the context's memory, and moves it faster than the device.
+    #[inline]
+    pub(super) fn host_is_faster(&self) -> bool {
+        let backend = self.context().backend();
+        backend.memory_is_ordinary && backend.driver.tuning.transfer_on_host
     }
 
     /// Whether the calling thread could do a command's work now without anyone telling.
@@ -231,7 +263,8 @@ impl Queue {
         monitor::after([Arc::clone(&start)], &pool::TASKS, move || {
             let returned = memory::return_to_host(memory.scheduler(), Ended::OurCommands);
             let inputs = start.result().and(returned);
-            gate.open(inputs.clone().and(task(inputs)));
+            let outcome = run_as_task(gate.command(), || task(inputs.clone()));
+            gate.open(inputs.and(outcome));
         });
         Ok(end)
     }

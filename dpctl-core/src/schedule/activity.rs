@@ -106,9 +106,9 @@ impl Scheduler {
         true
     }
 
-    /// Waits for `fence`, unless it seems that it may never be passed, and says whether it was.
-    pub(crate) fn wait_patiently(&self, fence: Fence) -> bool {
-        wait_patiently(|| self.has_passed(fence), || self.busy_timelines())
+    /// Waits until `done`, unless it seems that this context may never get there, and says which.
+    pub(crate) fn wait_patiently(&self, done: impl FnMut() -> bool) -> bool {
+        wait_patiently(done, || self.busy_timelines())
     }
 
     /// Runs `job` once the commands now in flight have ended: here if they have, or else on one of

@@ -2,12 +2,13 @@
 
 use std::borrow::Cow;
 use std::mem;
+use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
 use smallvec::SmallVec;
 
 use super::gate::Signal;
-use super::{Label, SCHEDULERS, Scheduler, Timeline};
+use super::{Label, Notice, SCHEDULERS, Scheduler, Timeline};
 use crate::cl;
 use crate::error::{Error, ErrorKind, Result, bail};
 use crate::sync::{AtomicBool, AtomicUsize, Mutex, Ordering};
@@ -58,12 +59,14 @@ pub(super) enum Origin {
     Nowhere,
 }
 
-/// The commands that must succeed for another to.
+/// The commands that must end before another starts, and succeed for it to.
 #[derive(Clone, Default)]
 pub(crate) struct Dependencies {
     pub(crate) commands: Commands,
     /// How many of the first `commands` the user gave, and sees in the event's wait list.
     pub(crate) listed: usize,
+    /// The indices of those that need only end.
+    pub(crate) order_only: Range<u32>,
 }
 
 impl Dependencies {
@@ -71,19 +74,23 @@ impl Dependencies {
     pub(crate) fn hidden(commands: impl IntoIterator<Item = Arc<Command>>) -> Self {
         Self {
             commands: commands.into_iter().collect(),
-            listed: 0,
+            ..Self::default()
         }
     }
 
     /// The same commands, for an earlier step of one operation, which the user gets no event for.
     pub(crate) fn for_earlier_step(&self) -> Self {
-        Self::hidden(self.commands.iter().cloned())
+        Self {
+            listed: 0,
+            ..self.clone()
+        }
     }
 
     /// The first failure known among them.
     #[inline]
     pub(crate) fn failure(&self) -> Option<&Error> {
-        self.commands.iter().find_map(|command| command.failure())
+        let mut commands = self.commands.iter().zip(0..);
+        commands.find_map(|(c, index)| c.failure().filter(|_| !self.order_only.contains(&index)))
     }
 }
 
@@ -96,7 +103,7 @@ struct Links {
     /// The first step of the operation that this command ends, for its start time.
     first_step: Option<Arc<Command>>,
     /// What to post in the scheduler's notices when the command is settled.
-    notices: SmallVec<[usize; 2]>,
+    notices: SmallVec<[Notice; 1]>,
     /// The kernels, other than the label's, of the launches in this command's burst.
     burst_kernels: Vec<Arc<str>>,
 }
@@ -111,7 +118,9 @@ impl Links {
     /// Removes the dependencies that nobody can ask about any more.
     #[inline]
     fn prune(&mut self, has_events: bool) -> Option<Commands> {
-        let Dependencies { commands, listed } = &mut self.dependencies;
+        let Dependencies {
+            commands, listed, ..
+        } = &mut self.dependencies;
         if !has_events {
             *listed = 0;
         }
@@ -324,23 +333,25 @@ impl Command {
         self.links.lock().first_step = Some(first);
     }
 
-    /// Makes the command fail with `error` once it has ended. Its timeline must still be locked.
-    pub(crate) fn fail_when_ended(&self, error: Error) {
+    /// Makes the command fail with `error` once it has ended. If it is settled, it gives `error` back.
+    pub(crate) fn fail_when_ended(&self, error: Error) -> Result<()> {
         let failed = Self::completed();
-        let error = error.during(
-            ErrorKind::CommandFailed,
-            format_args!("{} failed", self.label),
-        );
-        failed.failure.get_or_init(|| error);
-        self.links.lock().dependencies.commands.push(failed);
+        let mut links = self.links.lock();
+        if self.is_settled() {
+            return Err(error);
+        }
+        let doing = format_args!("{} failed", self.label);
+        (failed.failure).get_or_init(|| error.during(ErrorKind::CommandFailed, doing));
+        links.dependencies.commands.push(failed);
+        Ok(())
     }
 
-    /// Has `key` posted in its scheduler's notices when the command is settled, or now if it is.
-    pub(crate) fn post_when_settled(&self, key: usize) {
+    /// Has `notice` posted in its scheduler when the command is settled, or now if it is.
+    pub(crate) fn post_when_settled(&self, notice: Notice) {
         let mut links = self.links.lock();
         match self.own_scheduler() {
-            Some(scheduler) if self.is_settled() => scheduler.notices.post([key], || {}),
-            _ => links.notices.push(key),
+            Some(scheduler) if self.is_settled() => scheduler.post(notice),
+            _ => links.notices.push(notice),
         }
     }
 
@@ -403,7 +414,7 @@ impl Command {
             self.failure.get_or_init(|| error);
         }
         // Whoever sees that the command is settled must also find all that it reports.
-        let (scheduler, keys) = (self.own_scheduler(), mem::take(&mut links.notices));
+        let (scheduler, notices) = (self.own_scheduler(), mem::take(&mut links.notices));
         scheduler.inspect(|scheduler| scheduler.note_upstream(&links.dependencies));
         if matches!(self.origin, Origin::Foreign(_))
             || (self.timeline()).is_some_and(|timeline| timeline.was_exported())
@@ -411,8 +422,8 @@ impl Command {
             self.scheduler().inspect(|s| s.note_other_code());
         }
         let publish = || self.is_settled.store(true, Ordering::Release);
-        match scheduler.filter(|_| !keys.is_empty()) {
-            Some(scheduler) => scheduler.notices.post(keys, publish),
+        match scheduler.filter(|_| !notices.is_empty()) {
+            Some(scheduler) => scheduler.notices.post(notices, publish),
             None => publish(),
         }
         let _unwanted = links.prune(self.has_events());

@@ -26,13 +26,13 @@ use std::sync::{Arc, OnceLock};
 
 use self::activity::Activity;
 pub(crate) use self::activity::Fence;
-pub(crate) use self::ancestry::mark_as_preceding_a_task;
+pub(crate) use self::ancestry::{check_task_can_wait, mark_as_preceding_a_task, run_as_task};
 pub(crate) use self::command::{Command, Commands, Dependencies, push_pruning};
 pub use self::failures::ErrorHandler;
 pub(crate) use self::gate::Gate;
 pub(crate) use self::label::Label;
 use self::notices::Notices;
-pub(crate) use self::notices::Upstream;
+pub(crate) use self::notices::{Notice, Upstream};
 pub(crate) use self::timeline::{Submission, Timeline};
 use crate::backend::Backend;
 use crate::error::Error;

@@ -2,7 +2,8 @@
 //!
 //! Where the host and the device have separate copies of memory, a wait must bring back what the
 //! commands before it used. A command posts a key for each such block as it is settled, so a wait
-//! reads the keys and never searches the blocks.
+//! reads the keys and never searches the blocks. The quarantine learns in the same way which freed
+//! blocks to look at.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::mem;
@@ -11,9 +12,24 @@ use std::sync::{Arc, Weak};
 use super::{Command, Dependencies, Scheduler, Timeline};
 use crate::sync::{AtomicBool, Mutex, Ordering};
 
+/// A key, and who is to read it.
+#[derive(Clone, Copy)]
+pub(crate) enum Notice {
+    /// For residency: the address of a block that the command used.
+    UsedBlock(usize),
+    /// For the quarantine: its number for a block that waits for the command.
+    FreedBlock(usize),
+}
+
+#[derive(Default)]
+struct Posted {
+    used_blocks: BTreeSet<usize>,
+    freed_blocks: BTreeSet<usize>,
+}
+
 #[derive(Default)]
 pub(super) struct Notices {
-    keys: Mutex<BTreeSet<usize>>,
+    posted: Mutex<Posted>,
     upstream: Mutex<UpstreamLinks>,
     /// Whether `upstream` has any links.
     has_upstream: AtomicBool,
@@ -41,10 +57,15 @@ struct Exported {
 }
 
 impl Notices {
-    /// Posts `keys`, and calls `publish` before any reader can see them.
-    pub(super) fn post(&self, keys: impl IntoIterator<Item = usize>, publish: impl FnOnce()) {
-        let mut posted = self.keys.lock();
-        posted.extend(keys);
+    /// Posts `notices`, and calls `publish` before any reader can see them.
+    pub(super) fn post(&self, notices: impl IntoIterator<Item = Notice>, publish: impl FnOnce()) {
+        let mut posted = self.posted.lock();
+        for notice in notices {
+            match notice {
+                Notice::UsedBlock(key) => posted.used_blocks.insert(key),
+                Notice::FreedBlock(key) => posted.freed_blocks.insert(key),
+            };
+        }
         publish();
     }
 }
@@ -56,9 +77,18 @@ impl Scheduler {
         self.backend.has_two_copies() || self.notices.has_upstream.load(Ordering::Acquire)
     }
 
-    /// The keys that have been posted since the last call.
-    pub(crate) fn take_notices(&self) -> BTreeSet<usize> {
-        mem::take(&mut *self.notices.keys.lock())
+    pub(crate) fn post(&self, notice: Notice) {
+        self.notices.post([notice], || {});
+    }
+
+    /// The keys of [`Notice::UsedBlock`] that have been posted since the last call.
+    pub(crate) fn take_used_blocks(&self) -> BTreeSet<usize> {
+        mem::take(&mut self.notices.posted.lock().used_blocks)
+    }
+
+    /// The same for [`Notice::FreedBlock`].
+    pub(crate) fn take_freed_blocks(&self) -> BTreeSet<usize> {
+        mem::take(&mut self.notices.posted.lock().freed_blocks)
     }
 
     /// Remembers the other contexts among the `dependencies` of a command that is being settled.

@@ -178,7 +178,13 @@ fn the_scenario_succeeds_although_a_way_of_asking_or_waiting_never_works() {
                 Gate::on(&Queue::new(&context, &context.devices()[0], options(true)).unwrap());
             let (sender, receiver) = std::sync::mpsc::channel();
             gate.event.on_end(move || sender.send(()).unwrap()).unwrap();
-            eventually(Some(function), || fault.fired());
+            // Nor need any wait have found a command still running.
+            eventually(Some(function), || {
+                fault.fired().or_else(|| {
+                    scenario(&context, &add).unwrap();
+                    None
+                })
+            });
             drop(gate);
             receiver.recv().unwrap();
         }

@@ -21,6 +21,7 @@ fn a_range_reaches_the_kernel_in_the_order_it_names() {
         let range = NdRange {
             global,
             local: Some(local),
+            offset: None,
         };
         // SAFETY: the kernel writes six words.
         unsafe {
@@ -224,6 +225,7 @@ fn a_short_range_is_one_group_where_the_driver_would_search_for_that() {
                 NdRange {
                     global,
                     local: None,
+                    offset: None,
                 },
                 [Arg::Pointer(out.as_ptr())],
             );
@@ -275,6 +277,7 @@ fn a_range_beyond_32_bits_runs_whole_or_is_refused() {
         let range = NdRange {
             global: extents(global),
             local: width.map(|width| extents([width, 1])),
+            offset: None,
         };
         let (out, items) = (rig.words(UsmKind::Device, 2, 0), global[0] * global[1]);
         let scalars = [global[0], items].map(usize::to_ne_bytes);

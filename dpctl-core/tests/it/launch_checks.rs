@@ -74,6 +74,7 @@ impl Bench {
         let range = NdRange {
             global: extents(global)?,
             local: extents(local).ok(),
+            offset: None,
         };
         // SAFETY: these kernels touch only the first word of each pointer.
         unsafe {

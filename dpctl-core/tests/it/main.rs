@@ -23,6 +23,8 @@ mod platform;
 mod queue;
 mod rig;
 mod selector;
+mod strided;
 mod threads;
+mod tracked;
 mod transfer;
 mod waits;

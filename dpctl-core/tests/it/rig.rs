@@ -89,6 +89,7 @@ pub(crate) fn range(items: usize) -> NdRange {
     NdRange {
         global: Extents::new(&[items], AxisOrder::FastestFirst).unwrap(),
         local: None,
+        offset: None,
     }
 }
 

@@ -1,20 +1,23 @@
 //! Typed buffers that order their own commands.
 
-mod history;
+mod element;
 pub mod kind;
-mod storage;
+mod region;
 mod view;
 
 use std::marker::PhantomData;
-use std::ops::RangeBounds;
+use std::ops::{Range, RangeBounds};
 use std::{any, fmt, slice};
 
 use bytemuck::Pod;
+use dpctl_core::Element;
+use dpctl_core::tracked::{Initially, TrackedMemory};
 
+pub(crate) use self::element::element_of;
 use self::kind::{HostAccessible, Kind};
-use self::storage::Storage;
-pub(crate) use self::storage::{Region, submit};
+pub use self::region::{Region, RegionMut};
 pub use self::view::{View, ViewMut};
+use crate::event::Ended;
 use crate::{Context, Error, ErrorKind, Queue, Result, UsmKind};
 
 /// A [`Buffer`] on the device, which the host reaches by copying.
@@ -49,7 +52,8 @@ const MIN_ALIGNMENT: usize = 128;
 /// Dropping a buffer never blocks. Its memory is freed once its commands have ended.
 ///
 /// If a command that writes a buffer fails, so do the commands that go on to use what it wrote.
-/// The next host access or download returns the error, and after that the buffer is usable again.
+/// A host access or a download returns the error, and after that the elements that it covered are
+/// usable again. So are those that a later command overwrites.
 ///
 /// # What the borrow checker refuses
 ///
@@ -99,8 +103,10 @@ const MIN_ALIGNMENT: usize = 128;
 /// # }
 /// ```
 pub struct Buffer<T, K> {
-    storage: Storage,
+    memory: TrackedMemory,
     len: usize,
+    alignment: usize,
+    element: Element,
     marker: PhantomData<(T, K)>,
 }
 
@@ -113,40 +119,51 @@ impl<T: Pod, K: Kind> Buffer<T, K> {
     /// Like [`zeroed`](Self::zeroed), at an address that is a multiple of `alignment`, a power of
     /// two. Every buffer is aligned to at least 128 bytes.
     pub fn zeroed_aligned(queue: &Queue, len: usize, alignment: usize) -> Result<Self> {
-        let mut buffer = Self::uninitialized(queue, len, alignment)?;
-        if K::USM_KIND == UsmKind::Device {
-            // Without the handle's dependencies, whose failure would have the fill skipped.
-            let queue = Queue::wrap(queue.core().clone());
-            let fill = queue.fill(ViewMut::from(&mut buffer).into_bytes(), 0)?;
-            buffer.storage.zeroing = Some(fill.0);
-        } else {
-            buffer.storage.prepare_host_write()?;
-            // SAFETY: the allocation holds `len` elements, and is the host's alone.
-            unsafe { buffer.start().write_bytes(0, len) };
-        }
-        Ok(buffer)
+        Self::allocate(queue, len, alignment, Initially::Zeros)
+    }
+
+    /// Like [`zeroed`](Self::zeroed), but the zeros are written at the buffer's first use, and not at
+    /// all if that use overwrites all of it. A copy or a fill does, and so does a kernel that is given
+    /// the buffer as [`Overwrite`](crate::Overwrite).
+    ///
+    /// Using its [address](Self::as_ptr) alone does not count as a use.
+    ///
+    /// ```
+    /// # let queue = dpctl::Queue::new()?;
+    /// let mut buffer = dpctl::DeviceBuffer::for_overwrite(&queue, 2)?;
+    /// queue.fill(&mut buffer, 7)?; // the only command
+    /// assert_eq!(queue.download(&buffer)?, [7, 7]);
+    /// # Ok::<(), dpctl::Error>(())
+    /// ```
+    pub fn for_overwrite(queue: &Queue, len: usize) -> Result<Self> {
+        Self::allocate(queue, len, 1, Initially::ZerosOnDemand)
     }
 
     /// A buffer with a copy of `data`, for the queue's device and context. For a device buffer
     /// this waits for the copy, and so for the earlier work of an in-order queue.
     pub fn from_slice(queue: &Queue, data: &[T]) -> Result<Self> {
-        let mut buffer = Self::uninitialized(queue, data.len(), 1)?;
+        let mut buffer = Self::allocate(queue, data.len(), 1, Initially::Unspecified)?;
         if K::USM_KIND == UsmKind::Device {
             queue.copy_from_slice(&mut buffer, data)?;
         } else {
-            buffer.storage.prepare_host_write()?;
+            buffer.memory.prepare_host_write()?;
+            let start = buffer.memory.as_ptr().cast::<T>();
             // SAFETY: the new allocation holds as many elements, and is the host's alone.
-            unsafe {
-                buffer
-                    .start()
-                    .copy_from_nonoverlapping(data.as_ptr(), data.len())
-            };
+            unsafe { start.copy_from_nonoverlapping(data.as_ptr(), data.len()) };
         }
         Ok(buffer)
     }
 
-    /// The caller initialises it or drops it.
-    fn uninitialized(queue: &Queue, len: usize, alignment: usize) -> Result<Self> {
+    /// A new buffer with the same kind, alignment and elements. It does not wait for the copy, which
+    /// runs on `queue`.
+    pub fn try_clone(&self, queue: &Queue) -> Result<Self> {
+        let mut clone = Self::allocate(queue, self.len, self.alignment, Initially::ZerosOnDemand)?;
+        queue.copy(&mut clone, self)?;
+        Ok(clone)
+    }
+
+    /// With [`Initially::Unspecified`], the caller initialises it or drops it.
+    fn allocate(queue: &Queue, len: usize, alignment: usize, initially: Initially) -> Result<Self> {
         const { assert!(size_of::<T>() > 0, "a buffer's elements must have a size") };
         let Ok(layout) = std::alloc::Layout::array::<T>(len) else {
             let element = any::type_name::<T>();
@@ -158,10 +175,12 @@ impl<T: Pod, K: Kind> Buffer<T, K> {
             return Err(Error::new(ErrorKind::InvalidArgument, message));
         }
         let alignment = alignment.max(layout.align()).max(MIN_ALIGNMENT);
-        let storage = Storage::allocate(queue.core(), K::USM_KIND, layout.size(), alignment)?;
+        let layout = (layout.size(), alignment);
         Ok(Self {
-            storage,
+            memory: TrackedMemory::new(queue.core(), K::USM_KIND, layout, initially)?,
             len,
+            alignment,
+            element: element_of::<T>(),
             marker: PhantomData,
         })
     }
@@ -178,7 +197,7 @@ impl<T: Pod, K: Kind> Buffer<T, K> {
 
     /// The context whose queues can use the buffer.
     pub fn context(&self) -> Context {
-        Context(self.storage.context().clone())
+        Context(self.memory.context().clone())
     }
 
     /// Some of the elements, for commands to read. Fails if `range` is out of bounds.
@@ -191,6 +210,24 @@ impl<T: Pod, K: Kind> Buffer<T, K> {
         ViewMut::from(self).narrow(range)
     }
 
+    /// A box of the elements, for [region copies](Queue#regions) to read. See [`View::region`].
+    pub fn region<const N: usize>(
+        &self,
+        shape: [usize; N],
+        ranges: [Range<usize>; N],
+    ) -> Result<Region<'_, T, N>> {
+        View::from(self).region(shape, ranges)
+    }
+
+    /// A box of the elements, for [region copies](Queue#regions) to write. See [`View::region`].
+    pub fn region_mut<const N: usize>(
+        &mut self,
+        shape: [usize; N],
+        ranges: [Range<usize>; N],
+    ) -> Result<RegionMut<'_, T, N>> {
+        ViewMut::from(self).region_mut(shape, ranges)
+    }
+
     /// The buffer's address, which is the same on the host and on the device. Store it in other
     /// memory to build linked structures, and see [`Indirect`](crate::Indirect) to follow it.
     pub fn as_ptr(&self) -> *const T {
@@ -198,14 +235,14 @@ impl<T: Pod, K: Kind> Buffer<T, K> {
     }
 
     fn start(&self) -> *mut T {
-        self.storage.as_ptr().cast()
+        self.memory.give_out_address().cast()
     }
 }
 
 impl<T: Pod, K: HostAccessible> Buffer<T, K> {
     /// Waits for the commands that write the buffer, and lends its elements to the host.
     pub fn read(&self) -> Result<&[T]> {
-        self.storage.prepare_host_read()?;
+        self.memory.prepare_host_read()?;
         // SAFETY: the elements are initialised, and any bytes are a valid `T`. Every writer has
         // ended, and a new one needs `&mut self`.
         Ok(unsafe { slice::from_raw_parts(self.start(), self.len) })
@@ -221,11 +258,34 @@ impl<T: Pod, K: HostAccessible> Buffer<T, K> {
     /// # Ok::<(), dpctl::Error>(())
     /// ```
     pub fn write(&mut self) -> Result<&mut [T]> {
-        self.storage.prepare_host_write()?;
+        self.memory.prepare_host_write()?;
         // SAFETY: the elements are initialised, and any bytes are a valid `T`. Every command has
         // ended, and a new one needs to borrow `self`.
         Ok(unsafe { slice::from_raw_parts_mut(self.start(), self.len) })
     }
+
+    /// Like [`read`](Self::read), and it suspends where that would block.
+    pub async fn read_async(&self) -> Result<&[T]> {
+        arrival(&self.memory, false).await?;
+        self.read()
+    }
+
+    /// Like [`write`](Self::write), and it suspends where that would block.
+    pub async fn write_async(&mut self) -> Result<&mut [T]> {
+        arrival(&self.memory, true).await?;
+        self.write()
+    }
+}
+
+/// Ends when the host has nothing to wait for before it reads `memory`, or `writes` it.
+async fn arrival(memory: &TrackedMemory, writes: bool) -> Result<()> {
+    for command in memory.pending_events(writes)? {
+        Ended::new(command).await?;
+    }
+    while let Some(step) = memory.start_move_to_host(writes)? {
+        crate::Event(step).await?;
+    }
+    Ok(())
 }
 
 impl<T, K: Kind> fmt::Debug for Buffer<T, K> {
@@ -235,7 +295,7 @@ impl<T, K: Kind> fmt::Debug for Buffer<T, K> {
             f,
             "{kind:?}Buffer([{element}; {}] at {:p})",
             self.len,
-            self.storage.as_ptr()
+            self.memory.as_ptr()
         )
     }
 }

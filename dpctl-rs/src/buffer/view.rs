@@ -3,18 +3,23 @@
 //! A view holds no state of its own, so forgetting one changes nothing.
 
 use std::marker::PhantomData;
-use std::ops::{Bound, RangeBounds};
+use std::ops::{Bound, Range, RangeBounds};
 use std::{any, fmt};
 
-use super::history::Access;
-use super::{Buffer, Region, Storage};
+use bytemuck::Pod;
+use dpctl_core::Element;
+use dpctl_core::tracked::{Access, TrackedMemory, Use};
+
+use super::{Buffer, Region, RegionMut, element_of};
 use crate::{Error, ErrorKind, Result};
 
 /// Elements of a buffer that commands may read, as `&[T]` is to a `Vec<T>`.
 pub struct View<'a, T> {
-    storage: &'a Storage,
-    start: usize,
+    memory: &'a TrackedMemory,
+    /// In bytes.
+    offset: usize,
     len: usize,
+    element: Element,
     marker: PhantomData<&'a [T]>,
 }
 
@@ -62,27 +67,73 @@ impl<'a, T> View<'a, T> {
         Ok(starts.map(move |start| self.part(start, len.min(self.len - start))))
     }
 
+    /// The same bytes as elements of another type, for a kernel that is meant to use their bits.
+    /// Fails unless they start and end where such elements can.
+    ///
+    /// ```
+    /// # let queue = dpctl::Queue::new()?;
+    /// let floats = queue.upload(&[1.0f32])?;
+    /// assert_eq!(queue.download(floats.view(..)?.cast::<u32>()?)?, [0x3f80_0000]);
+    /// # Ok::<(), dpctl::Error>(())
+    /// ```
+    pub fn cast<U: Pod>(self) -> Result<View<'a, U>>
+    where
+        T: Pod,
+    {
+        const { assert!(size_of::<U>() > 0, "a view's elements must have a size") };
+        let (bytes, address) = (self.len * size_of::<T>(), self.reading().as_ptr().addr());
+        if bytes % size_of::<U>() != 0 || (bytes > 0 && address % align_of::<U>() != 0) {
+            let message = format!(
+                "{bytes} bytes at offset {} cannot be cast to `{}`, whose size is {} and alignment {}",
+                self.offset,
+                any::type_name::<U>(),
+                size_of::<U>(),
+                align_of::<U>()
+            );
+            return Err(Error::new(ErrorKind::InvalidArgument, message));
+        }
+        Ok(View {
+            memory: self.memory,
+            offset: self.offset,
+            len: bytes / size_of::<U>(),
+            element: element_of::<U>(),
+            marker: PhantomData,
+        })
+    }
+
+    /// Takes the elements as an array of `shape`, whose last axis is the fastest, and picks `ranges`
+    /// of its axes. Fails unless the shape has as many elements as the view, and contains the ranges.
+    pub fn region<const N: usize>(
+        self,
+        shape: [usize; N],
+        ranges: [Range<usize>; N],
+    ) -> Result<Region<'a, T, N>> {
+        Region::new(self.reading(), shape, ranges)
+    }
+
     fn part(self, start: usize, len: usize) -> Self {
         Self {
-            start: self.start + start,
+            offset: self.offset + start * size_of::<T>(),
             len,
             ..self
         }
     }
 
     #[inline]
-    pub(crate) fn reading(self) -> Region<'a> {
-        self.region(Access::Read)
+    pub(crate) fn element(&self) -> Element {
+        self.element
     }
 
     #[inline]
-    fn region(self, access: Access) -> Region<'a> {
-        let bytes = self.start * size_of::<T>()..(self.start + self.len) * size_of::<T>();
-        Region {
-            storage: self.storage,
-            bytes,
-            access,
-        }
+    pub(crate) fn reading(self) -> Use<'a> {
+        self.used_for(Access::Read)
+    }
+
+    /// If `access` writes, the caller must hold an exclusive borrow of the elements.
+    #[inline]
+    pub(crate) fn used_for(self, access: Access) -> Use<'a> {
+        let bytes = self.offset..self.offset + self.len * size_of::<T>();
+        Use::new(self.memory, bytes, access)
     }
 }
 
@@ -165,35 +216,31 @@ impl<'a, T> ViewMut<'a, T> {
         Ok(self.0.chunks(len)?.map(Self))
     }
 
+    /// Like [`View::cast`].
+    pub fn cast<U: Pod>(self) -> Result<ViewMut<'a, U>>
+    where
+        T: Pod,
+    {
+        self.0.cast().map(ViewMut)
+    }
+
+    /// Like [`View::region`], for commands to write.
+    pub fn region_mut<const N: usize>(
+        self,
+        shape: [usize; N],
+        ranges: [Range<usize>; N],
+    ) -> Result<RegionMut<'a, T, N>> {
+        self.0.region(shape, ranges).map(RegionMut)
+    }
+
     pub(super) fn narrow(self, range: impl RangeBounds<usize>) -> Result<Self> {
         self.0.view(range).map(Self)
     }
 
-    pub(crate) fn into_bytes(self) -> ViewMut<'a, u8> {
-        let Region { storage, bytes, .. } = self.0.reading();
-        ViewMut(View {
-            storage,
-            start: bytes.start,
-            len: bytes.len(),
-            marker: PhantomData,
-        })
-    }
-
     /// For a command that writes every byte and reads none.
     #[inline]
-    pub(crate) fn overwriting(self) -> Region<'a> {
-        self.0.region(Access::Overwrite)
-    }
-}
-
-impl<'a> Region<'a> {
-    /// For a kernel argument whose exclusive borrow the caller holds.
-    #[inline]
-    pub(crate) fn modifying<T>(view: impl Into<View<'a, T>>) -> Self
-    where
-        T: 'a,
-    {
-        view.into().region(Access::Modify)
+    pub(crate) fn overwriting(self) -> Use<'a> {
+        self.0.used_for(Access::Overwrite)
     }
 }
 
@@ -207,11 +254,31 @@ impl<'a, T, K> From<&'a Buffer<T, K>> for View<'a, T> {
     #[inline]
     fn from(buffer: &'a Buffer<T, K>) -> Self {
         Self {
-            storage: &buffer.storage,
-            start: 0,
+            memory: &buffer.memory,
+            offset: 0,
             len: buffer.len,
+            element: buffer.element,
             marker: PhantomData,
         }
+    }
+}
+
+impl<'a, T, K> From<&'a mut Buffer<T, K>> for View<'a, T> {
+    #[inline]
+    fn from(buffer: &'a mut Buffer<T, K>) -> Self {
+        Self::from(&*buffer)
+    }
+}
+
+impl<'a, T> From<ViewMut<'a, T>> for View<'a, T> {
+    fn from(view: ViewMut<'a, T>) -> Self {
+        view.0
+    }
+}
+
+impl<'a, T> From<&'a mut ViewMut<'_, T>> for View<'a, T> {
+    fn from(view: &'a mut ViewMut<'_, T>) -> Self {
+        view.0
     }
 }
 

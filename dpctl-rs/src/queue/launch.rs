@@ -1,5 +1,7 @@
 //! Launching kernels.
 
+use dpctl_core::tracked::Access;
+
 use crate::args::Collected;
 use crate::{Event, Kernel, KernelArgs, NdRange, Queue, Result};
 
@@ -9,7 +11,9 @@ impl Queue {
     ///
     /// It waits for the commands that its buffers conflict with. It is refused, and nothing runs,
     /// if the number or the types of the arguments, the local memory or the group size certainly
-    /// do not fit.
+    /// do not fit, as doubles for a `float *` do not. What is only doubtful is logged as a warning,
+    /// once: integers for a `float *`, or `&buffer` for a pointer that is not `const`. A
+    /// [`TypedKernel`](crate::TypedKernel) refuses those too.
     ///
     /// ```
     /// # let queue = dpctl::Queue::new()?;
@@ -30,6 +34,7 @@ impl Queue {
     ///
     /// - stay within the buffers, views and local memory that it is given;
     /// - write only to those given by `&mut` or as a [`ViewMut`](crate::ViewMut);
+    /// - write all of those given as [`Overwrite`](crate::Overwrite), and read none of them first;
     /// - have no data race between its work-items, and no other undefined behaviour.
     ///
     /// Memory that it reaches through a raw pointer or a [`Mem`](crate::interop::Mem) must be
@@ -58,12 +63,17 @@ impl Queue {
     ) -> Result<Event> {
         let mut collected = Collected::default();
         args.collect_all(&mut collected);
+        admit_arrays(&kernel.0, &mut collected)?;
         // SAFETY: the caller's promise.
         unsafe { self.launch_collected(kernel, range.into(), &collected) }
     }
 
     /// Not generic, so that it is compiled once for all tuples.
-    unsafe fn launch_collected(
+    ///
+    /// # Safety
+    ///
+    /// As for [`Self::launch`].
+    pub(crate) unsafe fn launch_collected(
         &self,
         kernel: &Kernel,
         range: NdRange,
@@ -73,14 +83,32 @@ impl Queue {
             range,
             Collected {
                 args,
-                regions,
+                uses,
                 indirect,
+                ..
             },
         ) = (range.to_core()?, collected);
         // SAFETY: `submit` orders the buffers' other uses, and the caller vouches for the rest.
-        self.submit(regions, |after| unsafe {
+        self.submit(uses, |after| unsafe {
             self.core
                 .launch_reaching(&kernel.0, &range, args, indirect, after)
         })
     }
+}
+
+/// Refuses arrays of the wrong type, and notes the reads that the kernel is free to turn into writes.
+fn admit_arrays(kernel: &dpctl_core::Kernel, collected: &mut Collected<'_>) -> Result<()> {
+    let parameters = kernel.parameters();
+    if collected.args.len() != parameters.len() {
+        return kernel.check_arguments(&collected.args);
+    }
+    for array in &collected.arrays {
+        let used = array.use_index.map(|index| &mut collected.uses[index]);
+        let read = used.filter(|used| used.access == Access::Read);
+        kernel.admit_array(array.parameter, array.element, read.is_none())?;
+        if let Some(read) = read.filter(|_| parameters[array.parameter].is_const() == Some(false)) {
+            read.access = Access::DoubtfulRead;
+        }
+    }
+    Ok(())
 }

@@ -1,17 +1,22 @@
 //! Queues.
 
 mod builder;
+mod download;
 mod launch;
+mod regions;
+mod tasks;
 mod transfer;
 
+use std::fmt;
 use std::hash::{Hash, Hasher};
 use std::time::Duration;
-use std::{error, fmt};
 
+use dpctl_core::tracked::{self, Use};
 use smallvec::SmallVec;
 
 pub use self::builder::QueueBuilder;
-use crate::buffer::{self, Region};
+pub use self::download::Download;
+pub use self::tasks::TaskBuffers;
 use crate::{Context, Device, Error, ErrorKind, Event, KernelBundle, Result};
 
 /// Runs commands on one device.
@@ -119,35 +124,6 @@ impl Queue {
         self.submit(&[], |after| self.core.marker(after))
     }
 
-    /// Submits `task` to run on one of this library's threads, in the queue's order.
-    ///
-    /// A panic fails its event. After a failed dependency it is dropped without being called. It
-    /// may use this library, but waiting for its own queue would be waiting for itself.
-    pub fn host_task(&self, task: impl FnOnce() + Send + 'static) -> Result<Event> {
-        self.try_host_task(move || {
-            task();
-            Ok(())
-        })
-    }
-
-    /// Like [`host_task`](Self::host_task), for a task whose error fails its event.
-    ///
-    /// ```
-    /// # let queue = dpctl::Queue::new()?;
-    /// let task = queue.try_host_task(|| Err("out of paper".into()))?;
-    /// assert!(task.wait().unwrap_err().to_string().contains("out of paper"));
-    /// # Ok::<(), dpctl::Error>(())
-    /// ```
-    pub fn try_host_task(
-        &self,
-        task: impl FnOnce() -> Result<(), Box<dyn error::Error + Send + Sync>> + Send + 'static,
-    ) -> Result<Event> {
-        self.submit(&[], |after| {
-            self.core
-                .host_task(after, |inputs| if inputs.is_ok() { task() } else { Ok(()) })
-        })
-    }
-
     /// Blocks until everything submitted so far has ended. Returns the first failure that no wait
     /// has returned yet.
     pub fn wait(&self) -> Result<()> {
@@ -164,14 +140,25 @@ impl Queue {
         self.core.wait_and_throw()
     }
 
-    /// Every command goes through here.
+    /// Submits `command` behind the handle's events and whatever `uses` demand.
     #[inline]
     pub(crate) fn submit(
         &self,
-        regions: &[Region<'_>],
+        uses: &[Use<'_>],
         command: impl FnOnce(&[&dpctl_core::Event]) -> Result<dpctl_core::Event>,
     ) -> Result<Event> {
-        buffer::submit(&self.core, &self.after, regions, command).map(Event)
+        tracked::submit(&self.core, &self.explicit(), uses, command).map(Event)
+    }
+
+    /// Fails in a host task that would wait for ever for a command with these `uses`.
+    #[inline]
+    fn check_can_wait(&self, uses: &[Use<'_>]) -> Result<()> {
+        tracked::check_can_wait(&self.core, &self.explicit(), uses)
+    }
+
+    #[inline]
+    fn explicit(&self) -> SmallVec<[&dpctl_core::Event; 2]> {
+        self.after.iter().collect()
     }
 }
 

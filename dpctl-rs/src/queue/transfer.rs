@@ -1,10 +1,10 @@
 //! Copies and fills.
 
-use std::sync::Arc;
+use std::slice;
 
 use bytemuck::Pod;
 
-use crate::{DeviceBuffer, Error, ErrorKind, Event, Queue, Result, View, ViewMut};
+use crate::{DeviceBuffer, Download, Error, ErrorKind, Event, Queue, Result, View, ViewMut};
 
 /// # Copies and fills
 ///
@@ -19,12 +19,41 @@ impl Queue {
     /// A copy of a buffer or view, once the commands that write it have ended.
     pub fn download<'a, T: Pod>(&self, from: impl Into<View<'a, T>>) -> Result<Vec<T>> {
         let from = from.into();
-        let mut data = bytemuck::allocation::try_zeroed_vec(from.len()).map_err(|()| {
-            let message = format!("the host has no room for {} bytes", from.reading().len());
-            Error::new(ErrorKind::OutOfMemory, message)
-        })?;
+        let mut data = zeroed_vec(from.len())?;
         self.copy_to_slice(&mut data, from)?;
         Ok(data)
+    }
+
+    /// Like [`download`](Self::download), but it returns at once. Later commands may write the buffer,
+    /// and wait for the copy.
+    ///
+    /// ```
+    /// # let queue = dpctl::Queue::new()?;
+    /// let mut buffer = queue.upload(&[1, 2, 3])?;
+    /// let download = queue.download_async(&buffer)?;
+    /// queue.fill(&mut buffer, 0)?;
+    /// assert_eq!(pollster::block_on(download)?, [1, 2, 3]);
+    /// # Ok::<(), dpctl::Error>(())
+    /// ```
+    pub fn download_async<'a, T: Pod + Send>(
+        &self,
+        from: impl Into<View<'a, T>>,
+    ) -> Result<Download<T>> {
+        let from = from.into();
+        self.copy_to_vec(zeroed_vec(from.len())?, from)
+    }
+
+    /// Like [`download_async`](Self::download_async), into a vector of the same length, which the
+    /// download gives back. A stream of downloads can so use the same few vectors.
+    pub fn copy_to_vec<'a, T: Pod + Send>(
+        &self,
+        mut to: Vec<T>,
+        from: impl Into<View<'a, T>>,
+    ) -> Result<Download<T>> {
+        let from = from.into();
+        // SAFETY: the download keeps the vector, whose elements do not move, until the copy has ended.
+        let event = unsafe { self.start_copy_to(to.as_mut_ptr(), to.len(), from) }?;
+        Ok(Download::new(event, to, &from.reading()))
     }
 
     /// Copies between buffers or views.
@@ -35,11 +64,12 @@ impl Queue {
     ) -> Result<Event> {
         let (to, from) = (to.into(), from.into());
         check_lengths(to.len(), from.len())?;
-        let regions = [to.overwriting(), from.reading()];
-        let [to, from] = &regions;
-        // SAFETY: the regions have one length, and `submit` orders their other uses.
-        self.submit(&regions, |after| unsafe {
-            self.core.copy(to.as_ptr(), from.as_ptr(), to.len(), after)
+        let uses = [to.overwriting(), from.reading()];
+        let [to, from] = &uses;
+        // SAFETY: the sides have one length, and `submit` orders their other uses.
+        self.submit(&uses, |after| unsafe {
+            self.core
+                .copy(to.as_ptr(), from.as_ptr(), to.bytes.len(), after)
         })
     }
 
@@ -51,8 +81,10 @@ impl Queue {
     ) -> Result<()> {
         let detour = is_movable(from).then(|| from.to_vec());
         let from = detour.as_deref().unwrap_or(from);
+        let mut to = to.into();
+        self.check_can_wait(&[ViewMut::from(&mut to).overwriting()])?;
         // SAFETY: the wait does not return before the copy has ended.
-        unsafe { self.start_copy_from(to.into(), from) }?.wait()
+        unsafe { self.start_copy_from(to, from) }?.wait()
     }
 
     /// Copies a vector into a buffer or view without waiting, and drops it when the copy has ended.
@@ -69,13 +101,9 @@ impl Queue {
         to: impl Into<ViewMut<'a, T>>,
         from: Vec<T>,
     ) -> Result<Event> {
-        let from = Arc::new(from);
-        // SAFETY: the vector is kept, by the callback or else by the wait, until the copy has ended.
+        // SAFETY: the vector, whose elements do not move, is kept until the copy has ended.
         let event = unsafe { self.start_copy_from(to.into(), &from) }?;
-        let kept = Arc::clone(&from);
-        if event.0.known_outcome().is_none() && event.0.on_end(move || drop(kept)).is_err() {
-            event.wait()?;
-        }
+        event.0.keep_until_end(from);
         Ok(event)
     }
 
@@ -84,12 +112,12 @@ impl Queue {
     /// `from` must stay alive and unchanged until the event has ended.
     unsafe fn start_copy_from<T: Pod>(&self, to: ViewMut<'_, T>, from: &[T]) -> Result<Event> {
         check_lengths(to.len(), from.len())?;
-        let regions = [to.overwriting()];
-        let [to] = &regions;
+        let uses = [to.overwriting()];
+        let [to] = &uses;
         // SAFETY: the sides have one length. `submit` orders one, and the caller keeps the other.
-        self.submit(&regions, |after| unsafe {
+        self.submit(&uses, |after| unsafe {
             self.core
-                .copy(to.as_ptr(), from.as_ptr().cast(), to.len(), after)
+                .copy(to.as_ptr(), from.as_ptr().cast(), to.bytes.len(), after)
         })
     }
 
@@ -104,15 +132,31 @@ impl Queue {
         if is_movable(to) {
             return self.download(from).map(|data| to.copy_from_slice(&data));
         }
-        let regions = [from.reading()];
-        let [from] = &regions;
-        // SAFETY: the sides have one length, and any bytes are a valid `T`. `submit` orders the
-        // region's other uses, and the wait does not return before the copy has ended.
-        let event = self.submit(&regions, |after| unsafe {
+        let used = from.reading();
+        self.check_can_wait(slice::from_ref(&used))?;
+        // SAFETY: the wait does not return before the copy has ended.
+        let event = unsafe { self.start_copy_to(to.as_mut_ptr(), to.len(), from) }?;
+        (event.wait()).inspect_err(|_| used.memory.clear_failure(&used.bytes))
+    }
+
+    /// # Safety
+    ///
+    /// The `len` elements at `to` must stay alive and unused until the event has ended.
+    unsafe fn start_copy_to<T: Pod>(
+        &self,
+        to: *mut T,
+        len: usize,
+        from: View<'_, T>,
+    ) -> Result<Event> {
+        check_lengths(len, from.len())?;
+        let uses = [from.reading()];
+        let [from] = &uses;
+        // SAFETY: the sides have one length, and any bytes are a valid `T`. `submit` orders one, and
+        // the caller keeps the other.
+        self.submit(&uses, |after| unsafe {
             self.core
-                .copy(to.as_mut_ptr().cast(), from.as_ptr(), from.len(), after)
-        })?;
-        event.wait().inspect_err(|_| from.recover())
+                .copy(to.cast(), from.as_ptr(), from.bytes.len(), after)
+        })
     }
 
     /// Sets every element of a buffer or view to `value`.
@@ -120,41 +164,49 @@ impl Queue {
         let (to, pattern) = (to.into(), bytemuck::bytes_of(&value));
         let count = to.len();
         if pattern.len() > dpctl_core::Queue::MAX_PATTERN_BYTES {
-            return self.copy_from_vec(to.into_bytes(), pattern.repeat(count));
+            return self.copy_from_vec(to.cast()?, pattern.repeat(count));
         }
-        let regions = [to.overwriting()];
-        // SAFETY: the region holds `count` patterns, and `submit` orders its other uses.
-        self.submit(&regions, |after| unsafe {
-            self.core.fill(regions[0].as_ptr(), pattern, count, after)
+        let uses = [to.overwriting()];
+        // SAFETY: the view holds `count` patterns, and `submit` orders its other uses.
+        self.submit(&uses, |after| unsafe {
+            self.core.fill(uses[0].as_ptr(), pattern, count, after)
         })
     }
 
     /// Starts moving shared memory to the queue's device, so that a later kernel need not.
     pub fn prefetch<'a, T: Pod>(&self, memory: impl Into<View<'a, T>>) -> Result<Event> {
-        let regions = [memory.into().reading()];
-        let [memory] = &regions;
-        self.submit(&regions, |after| {
-            self.core.prefetch(memory.as_ptr(), memory.len(), after)
+        let uses = [memory.into().reading()];
+        let [memory] = &uses;
+        self.submit(&uses, |after| {
+            self.core
+                .prefetch(memory.as_ptr(), memory.bytes.len(), after)
         })
     }
 
     /// Passes a driver's own `advice` about how memory will be used. Other drivers ignore it.
     pub fn advise<'a, T: Pod>(&self, memory: impl Into<View<'a, T>>, advice: i32) -> Result<Event> {
-        let regions = [memory.into().reading()];
-        let [memory] = &regions;
-        self.submit(&regions, |after| {
+        let uses = [memory.into().reading()];
+        let [memory] = &uses;
+        self.submit(&uses, |after| {
             self.core
-                .mem_advise(memory.as_ptr(), memory.len(), advice, after)
+                .mem_advise(memory.as_ptr(), memory.bytes.len(), advice, after)
         })
     }
 }
 
 /// Whether `slice` is the host's copy of a buffer, which a command would take to the device.
-fn is_movable<T>(slice: &[T]) -> bool {
+pub(super) fn is_movable<T>(slice: &[T]) -> bool {
     dpctl_core::Context::has_two_copies(slice.as_ptr().cast())
 }
 
-fn check_lengths(to: usize, from: usize) -> Result<()> {
+pub(super) fn zeroed_vec<T: Pod>(len: usize) -> Result<Vec<T>> {
+    bytemuck::allocation::try_zeroed_vec(len).map_err(|()| {
+        let message = format!("the host has no room for {} bytes", len * size_of::<T>());
+        Error::new(ErrorKind::OutOfMemory, message)
+    })
+}
+
+pub(super) fn check_lengths(to: usize, from: usize) -> Result<()> {
     if to == from {
         return Ok(());
     }

@@ -6,6 +6,14 @@ kernel void add(int amount, global const int *in, global int *out) {
 
 kernel void increment(global int *data) { data[get_global_id(0)] += 1; }
 
+kernel void mark(global int *out) {
+    out[get_global_id(1) * 4 + get_global_id(0)] = get_global_offset(0) * 10 + get_global_offset(1);
+}
+
+kernel void scale(float2 by, global float *data) { data[get_global_id(0)] *= by.x; }
+
+kernel void first_lanes(global const float4 *in, global float *out) { *out = in[0].x + in[1].x; }
+
 kernel void sizes(global ulong *out) {
     if (get_global_id(0) + get_global_id(1) + get_global_id(2) == 0) {
         for (int axis = 0; axis < 3; axis++) {

@@ -38,7 +38,7 @@ impl Residency {
         // The lock keeps another thread's command from getting behind the task before we know of it.
         let table = &mut *self.table.lock();
         let task = enqueue();
-        for block in self.scheduler.take_notices() {
+        for block in self.scheduler.take_used_blocks() {
             if let Some(record) = table.blocks.get_mut(&block) {
                 record.stay.assume_task();
                 table.due.insert(block);
@@ -80,7 +80,7 @@ impl Residency {
     fn start_returns(&self, table: &mut Table) -> Result<()> {
         let mut result = Ok(());
         let due = mem::take(&mut table.due);
-        for block in due.into_iter().chain(self.scheduler.take_notices()) {
+        for block in due.into_iter().chain(self.scheduler.take_used_blocks()) {
             let service_queue = table.service_queue(&self.scheduler)?;
             let Some(record) = table.blocks.get_mut(&block) else {
                 continue;

@@ -15,7 +15,7 @@ use super::{HostAccess, Record, Residency, Table};
 use crate::arg::UsmKind;
 use crate::error::Result;
 use crate::memory::{Block, Ended};
-use crate::schedule::{Command, Commands, Dependencies, Gate, Label, Timeline, monitor};
+use crate::schedule::{Command, Commands, Dependencies, Gate, Label, Notice, Timeline, monitor};
 use crate::threads::pool;
 
 type Addresses = SmallVec<[usize; 16]>;
@@ -199,7 +199,7 @@ impl Table {
             && record.last_stay().add(timeline, command)
             && record.returns_at_waits
         {
-            command.post_when_settled(block);
+            command.post_when_settled(Notice::UsedBlock(block));
         }
     }
 

@@ -200,18 +200,20 @@ impl Residency {
 
     /// Blocks until the host has `block` for `purpose`. No command may be writing it.
     fn fetch(&self, block: usize, purpose: Purpose) -> Result<()> {
-        loop {
-            let mut table = self.table.lock();
-            let service_queue = table.service_queue(&self.scheduler)?;
-            let Some(record) = table.blocks.get_mut(&block) else {
-                return Ok(());
-            };
-            let Some(step) = record.move_toward(Goal::Host(purpose), &service_queue, &[])? else {
-                return Ok(());
-            };
-            drop(table);
+        while let Some(step) = self.step_toward_host(block, purpose)? {
             step.wait();
             step.result()?;
+        }
+        Ok(())
+    }
+
+    /// The move that [`Self::fetch`] must wait for next, if any.
+    fn step_toward_host(&self, block: usize, purpose: Purpose) -> Result<Option<Arc<Command>>> {
+        let mut table = self.table.lock();
+        let service_queue = table.service_queue(&self.scheduler)?;
+        match table.blocks.get_mut(&block) {
+            Some(record) => record.move_toward(Goal::Host(purpose), &service_queue, &[]),
+            None => Ok(None),
         }
     }
 }

@@ -66,6 +66,11 @@ impl TwoCopies {
         }
     }
 
+    /// Its start and size.
+    pub(super) fn range(&self) -> (Location, usize) {
+        (self.start, self.bytes)
+    }
+
     /// Why the host has the block, or is getting it. `None` if it is not.
     pub(super) fn purpose(&self) -> Option<Purpose> {
         match self.place {

@@ -6,6 +6,7 @@ mod order;
 mod submission;
 
 use std::collections::VecDeque;
+use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
 use opencl_sys::{CL_COMPLETE, CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE, CL_QUEUE_PROFILING_ENABLE};
@@ -73,6 +74,11 @@ impl State {
     /// The index in `in_flight` of the first command at or after `position`.
     fn index_of(&self, position: u64) -> usize {
         (self.in_flight).partition_point(|command| command.position() < Some(position))
+    }
+
+    fn in_flight_at(&self, positions: Range<u64>) -> Commands {
+        let indices = self.index_of(positions.start)..self.index_of(positions.end);
+        self.in_flight.range(indices).cloned().collect()
     }
 }
 
@@ -362,8 +368,16 @@ impl Timeline {
         let mut state = self.state.lock();
         let (start, end) = (state.marked, position.max(state.marked));
         state.marked = end;
-        let indices = state.index_of(start)..state.index_of(end);
-        state.in_flight.range(indices).cloned().collect()
+        state.in_flight_at(start..end)
+    }
+
+    pub(super) fn in_flight_at(&self, positions: Range<u64>) -> Commands {
+        self.state.lock().in_flight_at(positions)
+    }
+
+    /// The commands in flight that the queue's order puts before the next one.
+    pub(crate) fn ahead_of_next(self: &Arc<Self>) -> Commands {
+        self.submit(|queue| queue.state.in_flight_at(0..queue.next_follows()))
     }
 
     /// Whether the oldest command waits for something other than a device.

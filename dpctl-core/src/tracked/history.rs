@@ -1,0 +1,272 @@
+//! The commands that may still be using some memory, and what the next one must wait for.
+//!
+//! No lock is held between finding a command's dependencies and recording it. So a command replaces
+//! only those that were recorded before it looked, and another thread's later one stays beside it.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+
+use smallvec::SmallVec;
+
+use crate::event::Event;
+use crate::queue::Queue;
+
+pub(super) type Events = SmallVec<[Event; 16]>;
+
+/// What a command does with some bytes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Access {
+    /// It only reads them.
+    Read,
+    /// It is meant only to read them, but nothing keeps it from writing. It is ordered like a write,
+    /// and yet its failure does not spoil them, and the host may go on reading them.
+    DoubtfulRead,
+    /// It may read them and write them.
+    Modify,
+    /// It writes all of them and reads none, so it does not care if an earlier write failed.
+    Overwrite,
+}
+
+impl Access {
+    pub(super) fn writes(self) -> bool {
+        matches!(self, Self::Modify | Self::Overwrite)
+    }
+}
+
+/// How many uses had been recorded at some moment.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Mark(u64);
+
+/// Commands, oldest first, each with the mark at which it was recorded.
+#[derive(Clone, Default)]
+struct Users(SmallVec<[(Event, Mark); 1]>);
+
+impl Users {
+    #[inline]
+    fn events(&self) -> impl Iterator<Item = &Event> {
+        self.0.iter().map(|(event, _)| event)
+    }
+
+    #[inline]
+    fn add(&mut self, user: (Event, Mark), is_spent: fn(&Event) -> bool) {
+        if self.0.len() == self.0.capacity() {
+            self.0.retain(|(event, _)| !is_spent(event));
+            // Room for as many again keeps the cost of this scan constant for each command.
+            self.0.reserve(self.0.len());
+        }
+        self.0.push(user);
+    }
+
+    #[inline]
+    fn forget_before(&mut self, mark: Mark) {
+        match self.0.last() {
+            Some((_, newest)) if *newest < mark => self.0.clear(),
+            Some(_) => self.0.retain(|(_, recorded)| *recorded >= mark),
+            None => {}
+        }
+    }
+
+    /// Forgets the newest as far as they are spent, and returns whether none is left.
+    #[inline]
+    fn trim(&mut self, is_spent: fn(&Event) -> bool) -> bool {
+        while self.0.last().is_some_and(|(event, _)| is_spent(event)) {
+            self.0.pop();
+        }
+        self.0.is_empty()
+    }
+}
+
+/// A stretch of bytes that the same commands use.
+#[derive(Clone, Default)]
+struct Segment {
+    end: usize,
+    /// The last command to write it, or several if they came at once. A failed one stays until it is
+    /// reported or overwritten, so that nothing computes with what it left.
+    writers: Users,
+    /// The last doubtful read since then.
+    doubtful_readers: Users,
+    /// The reads since then.
+    readers: Users,
+}
+
+impl Segment {
+    /// Whether no command is left that matters.
+    fn is_spent(&mut self) -> bool {
+        self.writers.trim(has_succeeded)
+            & self.doubtful_readers.trim(is_settled)
+            & self.readers.trim(is_settled)
+    }
+
+    /// Adds a command that follows those recorded before `mark`, as far as `access` demands.
+    #[inline]
+    fn add(&mut self, queue: &Queue, access: Access, mark: Mark, user: (Event, Mark)) {
+        if access == Access::Read {
+            let mut recent = self.readers.0.iter().enumerate().rev().take(4);
+            let implied =
+                recent.find(|(_, (event, at))| *at < mark && queue.already_follows(event));
+            if let Some((index, _)) = implied {
+                self.readers.0.remove(index);
+            }
+            return self.readers.add(user, is_settled);
+        }
+        self.readers.forget_before(mark);
+        self.doubtful_readers.forget_before(mark);
+        if access.writes() {
+            self.writers.forget_before(mark);
+            self.writers.add(user, has_succeeded);
+        } else {
+            self.doubtful_readers.add(user, is_settled);
+        }
+    }
+}
+
+/// A command costs time only for the segments that its bytes overlap.
+#[derive(Default)]
+pub(super) struct History {
+    /// Disjoint, by their first byte. Bytes that no command is using may be in none.
+    segments: BTreeMap<usize, Segment>,
+    now: Mark,
+    /// The number of segments at which those of ended commands are next removed.
+    prune_at: usize,
+}
+
+impl History {
+    /// Adds to `after` what a command on `queue` must wait for, and returns a mark for
+    /// [`Self::record`].
+    #[inline]
+    pub(super) fn dependencies(
+        &mut self,
+        queue: &Queue,
+        bytes: &Range<usize>,
+        access: Access,
+        after: &mut Events,
+    ) -> Mark {
+        let candidates = self.segments.range_mut(..bytes.end).rev().map(|(_, s)| s);
+        for segment in candidates.take_while(|s| s.end > bytes.start && !bytes.is_empty()) {
+            // Releasing an event later, while the new command starts, would contend with the driver.
+            segment.writers.trim(has_succeeded);
+            let mut follow = |earlier: &Event| {
+                if !queue.already_follows(earlier) && !is_settled(earlier) {
+                    after.push(earlier.for_order_only());
+                }
+            };
+            segment.doubtful_readers.events().for_each(&mut follow);
+            if access != Access::Read {
+                segment.readers.events().for_each(&mut follow);
+            }
+            if access == Access::Overwrite {
+                segment.writers.events().for_each(follow);
+                continue;
+            }
+            // Data flows from a writer, so its failure must too, even if the order is implied.
+            for writer in segment.writers.events() {
+                // Arguments often come from the same command, and then sit next to each other.
+                if !(after.last()).is_some_and(|last| last == writer && last.passes_failure()) {
+                    after.push(writer.clone());
+                }
+            }
+        }
+        self.now
+    }
+
+    /// Notes the command that was submitted after [`Self::dependencies`] gave `mark`. The default mark
+    /// is for a command that waited for nothing.
+    #[inline]
+    pub(super) fn record(
+        &mut self,
+        queue: &Queue,
+        bytes: &Range<usize>,
+        access: Access,
+        mark: Mark,
+        event: &Event,
+    ) {
+        if bytes.is_empty() {
+            return;
+        }
+        let recorded = self.now;
+        self.now.0 += 1;
+        let update =
+            |segment: &mut Segment| segment.add(queue, access, mark, (event.clone(), recorded));
+        // Most commands use the same bytes as the one before.
+        if let Some(same) = (self.segments.get_mut(&bytes.start)).filter(|s| s.end == bytes.end) {
+            return update(same);
+        }
+        if self.segments.len() >= self.prune_at {
+            self.segments.retain(|_, segment| !segment.is_spent());
+            self.prune_at = 2 * self.segments.len() + 2;
+        }
+        self.forget(bytes, |segment| {
+            if access.writes() {
+                let Segment {
+                    writers,
+                    doubtful_readers,
+                    readers,
+                    ..
+                } = segment;
+                for users in [writers, doubtful_readers, readers] {
+                    users.forget_before(mark);
+                }
+            }
+        });
+        let mut start = bytes.start;
+        while start < bytes.end {
+            let next = self.segments.range(start..bytes.end).next();
+            let end = next.map_or(bytes.end, |(&next, _)| next);
+            let gap = || Segment {
+                end,
+                ..Segment::default()
+            };
+            let segment = self.segments.entry(start).or_insert_with(gap);
+            update(segment);
+            start = segment.end;
+        }
+    }
+
+    /// Makes both ends of `bytes` boundaries, has `forget` thin out each segment between them, and
+    /// removes those that are then spent.
+    fn forget(&mut self, bytes: &Range<usize>, mut forget: impl FnMut(&mut Segment)) {
+        for boundary in [bytes.start, bytes.end] {
+            let last = self.segments.range_mut(..boundary).next_back();
+            if let Some((_, first_part)) = last.filter(|(_, segment)| segment.end > boundary) {
+                let second_part = first_part.clone();
+                first_part.end = boundary;
+                self.segments.insert(boundary, second_part);
+            }
+        }
+        let is_spent = |_: &usize, segment: &mut Segment| {
+            forget(segment);
+            segment.is_spent()
+        };
+        (self.segments.extract_if(bytes.clone(), is_spent)).for_each(drop);
+    }
+
+    /// Forgets the ended writes to `bytes` whose failures the user `has_heard_of`.
+    pub(super) fn forget_ended_writers(
+        &mut self,
+        bytes: &Range<usize>,
+        has_heard_of: impl Fn(&Event) -> bool,
+    ) {
+        let stays = |(event, _): &mut (Event, Mark)| !(is_settled(event) && has_heard_of(event));
+        self.forget(bytes, |segment| segment.writers.0.retain(stays));
+    }
+
+    /// What the host must wait for before it uses all the memory. Only writers pass on their failure.
+    pub(super) fn before_host(&self, writes: bool) -> Events {
+        let mut events = Events::new();
+        for segment in self.segments.values() {
+            events.extend(segment.writers.events().cloned());
+            let readers = (segment.readers.events()).take_while(|_| writes);
+            let others = segment.doubtful_readers.events().chain(readers);
+            events.extend(others.map(Event::for_order_only));
+        }
+        events
+    }
+}
+
+fn is_settled(event: &Event) -> bool {
+    event.command().is_settled()
+}
+
+fn has_succeeded(event: &Event) -> bool {
+    is_settled(event) && event.command().failure().is_none()
+}
