@@ -6,9 +6,9 @@ use std::ptr;
 
 use dpctl_core::{KernelBundle, Specialization};
 
-use crate::boundary::{Failure, Result, guard, guard_or, unavailable};
+use crate::boundary::{Failure, Result, guard, guard_or, invalid, unavailable};
 use crate::error;
-use crate::ffi::{Text, give, list, view};
+use crate::ffi::{OwnedText, Text, give, give_text, list, view};
 use crate::sycl_build::{BuildLog, StringList};
 use crate::types::*;
 
@@ -116,6 +116,41 @@ extern "C" fn DPCTLKernelBundle_HasKernel(bundle: DPCTLSyclKernelBundleRef, name
             .get()?
             .has_kernel(&name.get("kernel's name")?.to_string_lossy()))
     })
+}
+
+/// The number of kernels. Returns `SIZE_MAX` on failure.
+#[unsafe(no_mangle)]
+extern "C" fn DPCTLKernelBundle_GetNumKernels(bundle: DPCTLSyclKernelBundleRef) -> usize {
+    guard_or(usize::MAX, || Ok(bundle.get()?.kernel_names().len()))
+}
+
+/// The name of the kernel at `index`. The order is the driver's.
+#[unsafe(no_mangle)]
+extern "C" fn DPCTLKernelBundle_GetKernelName(
+    bundle: DPCTLSyclKernelBundleRef,
+    index: usize,
+) -> OwnedText {
+    guard(|| {
+        let mut names = bundle.get()?.kernel_names();
+        let count = names.len();
+        match names.nth(index) {
+            Some(name) => give_text(name),
+            None => invalid(format!("there is no kernel {index} among {count}")),
+        }
+    })
+}
+
+/// All that the compiler said during the build, even if the bundle came from the cache.
+#[unsafe(no_mangle)]
+extern "C" fn DPCTLKernelBundle_GetBuildLog(bundle: DPCTLSyclKernelBundleRef) -> OwnedText {
+    guard(|| give_text(bundle.get()?.build_log()))
+}
+
+/// The lines of the build log that are warnings. For a clean build this is empty, though the log
+/// may not be.
+#[unsafe(no_mangle)]
+extern "C" fn DPCTLKernelBundle_GetWarnings(bundle: DPCTLSyclKernelBundleRef) -> OwnedText {
+    guard(|| give_text(&Vec::from_iter(bundle.get()?.warnings()).join("\n")))
 }
 
 /// Another handle to the same bundle.

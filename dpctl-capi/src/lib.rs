@@ -43,6 +43,7 @@ mod ipc;
 mod kernel;
 mod kernel_args;
 mod kernel_bundle;
+mod kernel_source;
 mod launch;
 mod logger;
 mod platform;

@@ -1,11 +1,15 @@
-//! The objects that a SYCL C++ build takes. OpenCL cannot do such a build, but programs written for
-//! Intel's library fill these in before they find that out.
+//! The objects that a build takes. OpenCL cannot build SYCL C++, but programs written for Intel's
+//! library fill in the objects for that before they find it out.
 
 use std::ffi::{CStr, CString};
 
+use dpctl_core::Source;
 use parking_lot::Mutex;
 
 use crate::boundary::Result;
+
+/// Input for an OpenCL C build.
+pub(crate) struct KernelSource(pub(crate) Mutex<Source<'static>>);
 
 /// Input for a SYCL C++ build.
 #[derive(Default)]

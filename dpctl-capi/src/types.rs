@@ -10,7 +10,7 @@ use dpctl_core::{Context, Device, Event, Kernel, KernelBundle, Platform, Queue, 
 
 use crate::ffi::{Handle, Object};
 use crate::kernel_args::{RawKernelArg, RawWorkGroupMemory};
-use crate::sycl_build::{BuildLog, StringList};
+use crate::sycl_build::{BuildLog, KernelSource, StringList};
 use crate::vector::Vector;
 
 /// Devices of one platform that share memory and programs.
@@ -25,6 +25,8 @@ pub(crate) type DPCTLSyclEventRef = Handle<Event>;
 pub(crate) type DPCTLSyclKernelRef = Handle<Kernel>;
 /// A built program.
 pub(crate) type DPCTLSyclKernelBundleRef = Handle<KernelBundle>;
+/// OpenCL C, with everything else that its build reads.
+pub(crate) type DPCTLKernelSourceRef = Handle<KernelSource>;
 /// An installed driver.
 pub(crate) type DPCTLSyclPlatformRef = Handle<Platform>;
 /// Runs commands on one device.
@@ -69,6 +71,7 @@ nouns! {
     Event = "event",
     Kernel = "kernel",
     KernelBundle = "kernel bundle",
+    KernelSource = "kernel source",
     Platform = "platform",
     Queue = "queue",
     RawKernelArg = "raw kernel argument",

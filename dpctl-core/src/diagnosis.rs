@@ -7,6 +7,7 @@ use std::{env, fmt, fs};
 use crate::cl;
 use crate::device::visibility::VARIABLE as VISIBILITY_VARIABLE;
 use crate::device::{Device, DeviceType, MIN_OPENCL_VERSION, inventory};
+use crate::driver::pocl_cache;
 use crate::os::{self, NVIDIA_LIBRARY, VENDORS_FOLDER};
 
 /// A report on this machine's OpenCL set-up. It prints as a few lines for people.
@@ -166,20 +167,26 @@ impl Diagnosis {
     }
 
     fn advise(&mut self) {
+        let platforms = inventory::get().map_or(&[][..], |inventory| &inventory.probed);
+        let has_pocl =
+            (platforms.iter()).any(|one| one.driver_for(true).workarounds.needs_pocl_cache);
         let mut advise = |advice: &str| self.advice.push(advice.to_owned());
+        if let Some(fault) = has_pocl.then(pocl_cache::fault).flatten() {
+            self.problems.push(fault);
+            advise(pocl_cache::REMEDY);
+        }
         if self.loader.is_none() {
             advise(
                 "install an OpenCL loader (Debian and Ubuntu: apt install ocl-icd-libopencl1), or set DPCTL_OPENCL_LIBRARY to the path of one",
             );
         }
-        let platforms = inventory::get().map_or(&[][..], |inventory| &inventory.probed);
         let installed = |kind| {
             platforms
                 .iter()
                 .flat_map(|platform| platform.roots())
                 .any(|device| device.device_type() == kind)
         };
-        if !installed(DeviceType::Cpu) {
+        if !installed(DeviceType::Cpu) && !has_pocl {
             advise("for the CPU, install PoCL (Debian and Ubuntu: apt install pocl-opencl-icd)");
         }
         if installed(DeviceType::Gpu) {

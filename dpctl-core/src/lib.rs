@@ -70,7 +70,7 @@ pub use memory::{HostAccess, PoolStats};
 /// OpenCL's types and constants, for the calls that take or return native handles.
 pub use opencl_sys as sys;
 pub use os::check_not_forked;
-pub use program::Specialization;
+pub use program::{Source, Specialization};
 pub use queue::{Queue, QueueOptions, TaskError};
 pub use range::{AxisOrder, Extents, NdRange};
 pub use schedule::ErrorHandler;

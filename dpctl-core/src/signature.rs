@@ -148,6 +148,10 @@ impl Parameter {
         }
     }
 
+    pub(crate) fn set_kind(&mut self, kind: ParameterKind) {
+        self.kind = kind;
+    }
+
     pub(crate) fn set_const(&mut self, is_const: Option<bool>) {
         self.is_const = is_const;
     }

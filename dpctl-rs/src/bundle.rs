@@ -1,11 +1,11 @@
 //! Building programs.
 
-use std::fmt::{self, Write};
+use std::path::Path;
 
 use bytemuck::NoUninit;
-use dpctl_core::Specialization;
+use dpctl_core::{Source, Specialization};
 
-use crate::{Context, Error, ErrorKind, Kernel, MacroValue, Queue, Result};
+use crate::{Context, Kernel, MacroValue, Queue, Result};
 
 /// A program that has been built for a device.
 ///
@@ -27,9 +27,7 @@ impl KernelBundle {
     /// Starts a build of OpenCL C. As bytes, it may be UTF-8 or UTF-16.
     pub fn from_source(source: &(impl AsRef<[u8]> + ?Sized)) -> SourceBuilder<'_> {
         SourceBuilder {
-            source: source.as_ref(),
-            mistake: None,
-            options: String::new(),
+            source: Source::new(source.as_ref()),
         }
     }
 
@@ -66,6 +64,12 @@ impl KernelBundle {
         self.0.build_log()
     }
 
+    /// The lines of [`Self::build_log`] that are warnings. A clean build has none, though its log
+    /// may not be empty.
+    pub fn warnings(&self) -> impl Iterator<Item = &str> {
+        self.0.warnings()
+    }
+
     /// The context whose queues can launch the kernels.
     pub fn context(&self) -> Context {
         Context(self.0.context().clone())
@@ -75,54 +79,60 @@ impl KernelBundle {
 debug_as_core!(KernelBundle);
 
 /// A build of OpenCL C, from [`KernelBundle::from_source`].
+///
+/// ```
+/// # let queue = dpctl::Queue::new()?;
+/// let source = "#include \"real.h\"\nkernel void halve(global real *x) { *x /= 2; }";
+/// let bundle = dpctl::KernelBundle::from_source(source)
+///     .name("halve.cl")
+///     .header("real.h", "typedef float real;")
+///     .build(&queue)?;
+/// assert!(bundle.has_kernel("halve"));
+/// # Ok::<(), dpctl::Error>(())
+/// ```
 #[derive(Clone, Debug)]
 #[must_use = "nothing is built until `build` is called"]
 pub struct SourceBuilder<'a> {
-    source: &'a [u8],
-    options: String,
-    mistake: Option<Error>,
+    source: Source<'a>,
 }
 
 impl SourceBuilder<'_> {
-    /// Adds compiler options, such as `-cl-fast-relaxed-math` or `-I include`.
-    pub fn options(mut self, options: &str) -> Self {
-        add_options(&mut self.options, options);
+    /// Sets the file name that the compiler's messages and `__FILE__` give.
+    pub fn name(mut self, name: &str) -> Self {
+        self.source.set_name(name);
         self
     }
 
-    /// Defines a macro, as `-D name=value` does.
-    ///
-    /// Drivers do not pass double quotes on, so a value that has one fails the build.
+    /// Adds compiler options, such as `-cl-fast-relaxed-math`.
+    pub fn options(mut self, options: &str) -> Self {
+        self.source.add_options(options);
+        self
+    }
+
+    /// Defines a macro. `name` may have parameters, as in `SQUARE(x)`.
     pub fn define(mut self, name: &str, value: impl MacroValue) -> Self {
-        let value = value.to_c();
-        if value.contains('"') {
-            let message = format!(
-                "the value of macro `{name}` holds a double quote, which build options cannot \
-                 carry: define it in the source"
-            );
-            self.mistake
-                .get_or_insert(Error::new(ErrorKind::InvalidArgument, message));
-        }
-        let quote = if value.contains(char::is_whitespace) {
-            "\""
-        } else {
-            ""
-        };
-        add_options(
-            &mut self.options,
-            format_args!("-D{name}={quote}{value}{quote}"),
-        );
+        self.source.define(name, &value.to_c());
+        self
+    }
+
+    /// Adds a folder for `#include` to search, after the earlier ones. A build that includes a file
+    /// is not cached.
+    pub fn include_dir(mut self, folder: impl AsRef<Path>) -> Self {
+        self.source.add_include_dir(folder.as_ref());
+        self
+    }
+
+    /// Supplies the text for `#include "name"`, in preference to any file. With `include_str!`, a
+    /// program carries its headers with it, and its builds are cached.
+    pub fn header(mut self, name: &str, text: impl AsRef<[u8]>) -> Self {
+        self.source.add_header(name, text.as_ref());
         self
     }
 
     /// Builds for the queue's device. Any queue of that device and context can launch the kernels.
     pub fn build(&self, queue: &Queue) -> Result<KernelBundle> {
-        if let Some(mistake) = &self.mistake {
-            return Err(mistake.clone());
-        }
         let (context, device) = (queue.core().context(), queue.core().device());
-        dpctl_core::KernelBundle::from_source(context, device, self.source, &self.options)
-            .map(KernelBundle)
+        dpctl_core::KernelBundle::compile(context, device, &self.source).map(KernelBundle)
     }
 }
 
@@ -138,7 +148,10 @@ pub struct SpirvBuilder<'a> {
 impl SpirvBuilder<'_> {
     /// Adds compiler options, such as `-cl-fast-relaxed-math`.
     pub fn options(mut self, options: &str) -> Self {
-        add_options(&mut self.options, options);
+        if !self.options.is_empty() {
+            self.options.push(' ');
+        }
+        self.options.push_str(options);
         self
     }
 
@@ -165,10 +178,4 @@ impl SpirvBuilder<'_> {
         )
         .map(KernelBundle)
     }
-}
-
-fn add_options(options: &mut String, more: impl fmt::Display) {
-    let separator = if options.is_empty() { "" } else { " " };
-    // Writing to a string cannot fail.
-    let _ = write!(options, "{separator}{more}");
 }

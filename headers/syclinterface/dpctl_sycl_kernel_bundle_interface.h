@@ -88,6 +88,37 @@ DPCTL_API bool DPCTLKernelBundle_HasKernel(
     const char *name);
 
 /**
+ * The number of kernels. Returns `SIZE_MAX` on failure.
+ */
+DPCTL_API size_t DPCTLKernelBundle_GetNumKernels(__dpctl_keep DPCTLSyclKernelBundleRef bundle);
+
+/**
+ * The name of the kernel at `index`. The order is the driver's.
+ *
+ * Free the result with `DPCTLCString_Delete`. Returns NULL on failure.
+ */
+DPCTL_API __dpctl_give const char *DPCTLKernelBundle_GetKernelName(
+    __dpctl_keep DPCTLSyclKernelBundleRef bundle,
+    size_t index);
+
+/**
+ * All that the compiler said during the build, even if the bundle came from the cache.
+ *
+ * Free the result with `DPCTLCString_Delete`. Returns NULL on failure.
+ */
+DPCTL_API __dpctl_give const char *DPCTLKernelBundle_GetBuildLog(
+    __dpctl_keep DPCTLSyclKernelBundleRef bundle);
+
+/**
+ * The lines of the build log that are warnings. For a clean build this is empty, though the log may
+ * not be.
+ *
+ * Free the result with `DPCTLCString_Delete`. Returns NULL on failure.
+ */
+DPCTL_API __dpctl_give const char *DPCTLKernelBundle_GetWarnings(
+    __dpctl_keep DPCTLSyclKernelBundleRef bundle);
+
+/**
  * Another handle to the same bundle.
  *
  * Free the result with `DPCTLKernelBundle_Delete`. Returns NULL on failure.
@@ -224,5 +255,83 @@ DPCTL_API __dpctl_give DPCTLSyclKernelRef DPCTLKernelBundle_GetSyclKernel(
 DPCTL_API bool DPCTLKernelBundle_HasSyclKernel(
     __dpctl_keep DPCTLSyclKernelBundleRef bundle,
     const char *name);
+
+/**
+ * Source for `DPCTLKernelBundle_CreateFromKernelSource`, from a copy of the `length` bytes of
+ * `text`. They are OpenCL C in UTF-8 or UTF-16, with any line ends. The functions that add to a
+ * source copy what they are given, and the build checks it.
+ *
+ * Free the result with `DPCTLKernelSource_Delete`. Returns NULL on failure.
+ */
+DPCTL_API __dpctl_give DPCTLKernelSourceRef DPCTLKernelSource_Create(
+    const void *text,
+    size_t length);
+
+/**
+ * Deletes the source. Bundles that were built from it stay valid.
+ *
+ * NULL is allowed.
+ */
+DPCTL_API void DPCTLKernelSource_Delete(__dpctl_take DPCTLKernelSourceRef source);
+
+/**
+ * Sets the file name that the compiler's messages and `__FILE__` give.
+ *
+ * Returns false on failure.
+ */
+DPCTL_API bool DPCTLKernelSource_SetName(
+    __dpctl_keep DPCTLKernelSourceRef source,
+    const char *name);
+
+/**
+ * Defines a macro. `name` may have parameters, as in `SQUARE(x)`, and `value` needs no quoting.
+ *
+ * Returns false on failure.
+ */
+DPCTL_API bool DPCTLKernelSource_Define(
+    __dpctl_keep DPCTLKernelSourceRef source,
+    const char *name,
+    const char *value);
+
+/**
+ * Adds a folder for `#include` to search, after the earlier ones. Its path needs no quoting.
+ *
+ * Returns false on failure.
+ */
+DPCTL_API bool DPCTLKernelSource_AddIncludeDir(
+    __dpctl_keep DPCTLKernelSourceRef source,
+    const char *folder);
+
+/**
+ * Supplies the `length` bytes of `text` for `#include "name"`, in preference to any file. A build
+ * that includes only such headers can be cached.
+ *
+ * Returns false on failure.
+ */
+DPCTL_API bool DPCTLKernelSource_AddHeader(
+    __dpctl_keep DPCTLKernelSourceRef source,
+    const char *name,
+    const void *text,
+    size_t length);
+
+/**
+ * Adds options for the driver's compiler, such as `-cl-fast-relaxed-math`.
+ *
+ * Returns false on failure.
+ */
+DPCTL_API bool DPCTLKernelSource_AddOptions(
+    __dpctl_keep DPCTLKernelSourceRef source,
+    const char *options);
+
+/**
+ * Builds `source` for one `device` of `context`. If it does not compile, the last error holds the
+ * compiler's log.
+ *
+ * Free the result with `DPCTLKernelBundle_Delete`. Returns NULL on failure.
+ */
+DPCTL_API __dpctl_give DPCTLSyclKernelBundleRef DPCTLKernelBundle_CreateFromKernelSource(
+    __dpctl_keep DPCTLSyclContextRef context,
+    __dpctl_keep DPCTLSyclDeviceRef device,
+    __dpctl_keep DPCTLKernelSourceRef source);
 
 DPCTL_C_EXTERN_C_END

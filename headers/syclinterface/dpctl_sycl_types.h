@@ -42,6 +42,11 @@ typedef struct DPCTLOpaqueSyclKernel *DPCTLSyclKernelRef;
 typedef struct DPCTLOpaqueSyclKernelBundle *DPCTLSyclKernelBundleRef;
 
 /**
+ * OpenCL C, with everything else that its build reads.
+ */
+typedef struct DPCTLKernelSource *DPCTLKernelSourceRef;
+
+/**
  * An installed driver.
  */
 typedef struct DPCTLOpaqueSyclPlatform *DPCTLSyclPlatformRef;

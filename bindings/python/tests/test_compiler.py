@@ -92,17 +92,17 @@ def test_parsing_constants_of_each_type(order):
     for result in (10, 11, 12):
         words += instruction(71, result, 1, result - 10)
     words += instruction(20, 1) + instruction(21, 2, 16, 1) + instruction(22, 3, 64)
-    words += instruction(48, 1, 10) + instruction(50, 2, 11, 0xFFFFFFFE)
+    words += instruction(50, 2, 11, 0xFFFFFFFE) + instruction(48, 1, 10)
     words += instruction(50, 3, 12, 0, 0x3FF80000) + instruction(50, 2, 13, 1)
     assert parse_spirv_specializations(struct.pack(f"{order}{len(words)}I", *words)) == (
-        SpecializationConstantInfo(0, "?", "", 1, True),
+        SpecializationConstantInfo(0, "?", "unnamed_spec_const_0", 1, True),
         SpecializationConstantInfo(1, "i2", "low", 2, -2),
-        SpecializationConstantInfo(2, "f8", "", 8, 1.5),
+        SpecializationConstantInfo(2, "f8", "unnamed_spec_const_2", 8, 1.5),
     )
 
 
 def test_specializing_spirv_where_the_device_takes_it(queue):
-    found = sorted(parse_spirv_specializations(CONSTANTS), key=lambda info: info.spec_id)
+    found = dpctl.program.utils.parse_spirv_specializations(CONSTANTS)
     assert [(info.spec_id, info.dtype, info.default_value) for info in found] == [
         (7, "u4", 100),
         (8, "?", False),

@@ -91,7 +91,10 @@ const HEADERS: [Header; 21] = [
     )
     .outside_umbrella(),
     header("dpctl_sycl_ipc_memory_interface.h", &["ipc"]).outside_umbrella(),
-    header("dpctl_sycl_kernel_bundle_interface.h", &["kernel_bundle"]),
+    header(
+        "dpctl_sycl_kernel_bundle_interface.h",
+        &["kernel_bundle", "kernel_source"],
+    ),
     header("dpctl_sycl_kernel_interface.h", &["kernel"]),
     header("dpctl_sycl_platform_interface.h", &["platform"]).after(WITH_MANAGERS),
     header("dpctl_sycl_platform_manager.h", &["platform_manager"]),

@@ -216,6 +216,18 @@ TEST(null_pointers_and_unlisted_enums_give_the_failure_value) {
     SWEEP(NULL, DPCTLKernelBundle_GetKernel(P(bundle), P("add")));
     SWEEP(false, DPCTLKernelBundle_HasKernel(P(bundle), P("add")));
     SWEEP(NULL, DPCTLKernelBundle_Copy(P(bundle)));
+    SWEEP(SIZE_MAX, DPCTLKernelBundle_GetNumKernels(P(bundle)));
+    SWEEP(NULL, DPCTLKernelBundle_GetKernelName(P(bundle), 0));
+    SWEEP(NULL, DPCTLKernelBundle_GetBuildLog(P(bundle)));
+    SWEEP(NULL, DPCTLKernelBundle_GetWarnings(P(bundle)));
+    DPCTLKernelSourceRef source = OWN(DPCTLKernelSource_Create(NULL, 0));
+    SWEEP(NULL, DPCTLKernelSource_Create(P("add"), 3));
+    SWEEP(false, DPCTLKernelSource_SetName(P(source), P("add")));
+    SWEEP(false, DPCTLKernelSource_Define(P(source), P("add"), P("add")));
+    SWEEP(false, DPCTLKernelSource_AddIncludeDir(P(source), P("add")));
+    SWEEP(false, DPCTLKernelSource_AddHeader(P(source), P("add"), P("add"), 3));
+    SWEEP(false, DPCTLKernelSource_AddOptions(P(source), P("add")));
+    SWEEP(NULL, DPCTLKernelBundle_CreateFromKernelSource(P(context), P(device), P(source)));
     SWEEP_VOID(DPCTLBuildOptionList_Append(P(options), P("add")));
     SWEEP_VOID(DPCTLKernelNameList_Append(P(names), P("add")));
     SWEEP_VOID(DPCTLVirtualHeaderList_Append(P(headers), P("add"), P("add")));
@@ -228,6 +240,10 @@ TEST(null_pointers_and_unlisted_enums_give_the_failure_value) {
     SWEEP(NULL, DPCTLKernel_GetName(P(kernel)));
     SWEEP(SIZE_MAX, DPCTLKernel_GetNumArgs(P(kernel)));
     SWEEP(DPCTL_UNSUPPORTED_KERNEL_ARG, DPCTLKernel_GetArgType(P(kernel), 0));
+    SWEEP(DPCTL_UNSUPPORTED_KERNEL_ARG, DPCTLKernel_GetArgElementType(P(kernel), 0));
+    SWEEP(0, DPCTLKernel_GetArgSize(P(kernel), 0));
+    SWEEP(NULL, DPCTLKernel_DescribeArg(P(kernel), 0));
+    SWEEP(DPCTL_ARG_WRONG, DPCTLKernel_CheckArray(P(kernel), 0, E(DPCTL_INT32_T), 4, true));
     SWEEP(0, DPCTLKernel_GetWorkGroupSize(P(kernel)));
     SWEEP(0, DPCTLKernel_GetPreferredWorkGroupSizeMultiple(P(kernel)));
     SWEEP(0, DPCTLKernel_GetPrivateMemSize(P(kernel)));
@@ -365,6 +381,7 @@ TEST(deleters_accept_null) {
     DPCTLKernelNameList_Delete(NULL);
     DPCTLVirtualHeaderList_Delete(NULL);
     DPCTLKernelBuildLog_Delete(NULL);
+    DPCTLKernelSource_Delete(NULL);
     DPCTLKernel_Delete(NULL);
     DPCTLPlatform_Delete(NULL);
     DPCTLPlatformVector_Delete(NULL);

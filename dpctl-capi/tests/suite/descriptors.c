@@ -135,8 +135,10 @@ static void check_numbers(void) {
 
     size_t *sizes = OWN(DPCTLDevice_GetSubGroupSizes(device, &length));
     if (extension("cl_intel_required_subgroup_size")) {
-        CHECK(ask(CL_DEVICE_SUB_GROUP_SIZES_INTEL) == length * sizeof *sizes);
-        CHECK(!memcmp(sizes, answer.sizes, length * sizeof *sizes));
+        size_t count = ask(CL_DEVICE_SUB_GROUP_SIZES_INTEL) / sizeof *sizes;
+        size_t zeros = answer.sizes[0] == 0;
+        CHECK(length == count - zeros);
+        CHECK(!memcmp(sizes, answer.sizes + zeros, length * sizeof *sizes));
     } else {
         CHECK(length == 1 && sizes[0] == 1);
     }

@@ -59,6 +59,7 @@ enum {
         DPCTLEventVectorRef: DPCTLEventVector_Delete,                                              \
         DPCTLKernelBuildLogRef: DPCTLKernelBuildLog_Delete,                                        \
         DPCTLKernelNameListRef: DPCTLKernelNameList_Delete,                                        \
+        DPCTLKernelSourceRef: DPCTLKernelSource_Delete,                                            \
         DPCTLPlatformVectorRef: DPCTLPlatformVector_Delete,                                        \
         DPCTLSyclContextRef: DPCTLContext_Delete,                                                  \
         DPCTLSyclDeviceRef: DPCTLDevice_Delete,                                                    \

@@ -40,6 +40,7 @@ TEST(kernel_queries_are_the_drivers) {
         CHECK(!CL(clGetKernelSubGroupInfo)(native, id, CL_KERNEL_MAX_NUM_SUB_GROUPS, 0, NULL,
                                            sizeof theirs, &theirs, NULL));
     }
+    if (!theirs) theirs = DPCTLDevice_GetMaxNumSubGroups(device);
     CHECK(DPCTLKernel_GetMaxNumSubGroups(kernel) == theirs &&
           DPCTLKernel_GetMaxSubGroupSize(kernel) >= 1);
     CHECK(DPCTLKernel_GetCompileNumSubGroups(kernel) == 0 &&
@@ -169,6 +170,63 @@ TEST(build_mistakes_say_what_is_wrong) {
     DPCTLSyclKernelBundleRef bundle =
         OWN(DPCTLKernelBundle_CreateFromOCLSource(context, device, source, "-DMISSING=1"));
     REFUSED(DPCTLKernelBundle_GetKernel(bundle, "q"), INVALID, "`k`");
+}
+
+TEST(a_source_has_a_name_macros_headers_and_folders) {
+    DPCTLSyclQueueRef queue = new_queue(0);
+    const char *text = "#include \"name.h\"\n#warning careful\n#include \"parameters.cl\"\n"
+                       "kernel void NAME(global int *out) { *out = FIRST + SECOND; }";
+    const char *header = "#define NAME sum";
+    DPCTLKernelSourceRef source = OWN(DPCTLKernelSource_Create(text, strlen(text)));
+    CHECK(DPCTLKernelSource_SetName(source, "mine.cl"));
+    CHECK(DPCTLKernelSource_Define(source, "FIRST", "sizeof \"a b\""));
+    CHECK(DPCTLKernelSource_AddOptions(source, "-DSECOND=10"));
+    CHECK(DPCTLKernelSource_AddHeader(source, "name.h", header, strlen(header)));
+    CHECK(DPCTLKernelSource_AddIncludeDir(source, SPIRV_FOLDER));
+    DPCTLSyclKernelBundleRef bundle = OWN(DPCTLKernelBundle_CreateFromKernelSource(
+        OWN(DPCTLQueue_GetContext(queue)), OWN(DPCTLQueue_GetDevice(queue)), source));
+    int *out = shared_ints(queue, 1);
+    WAIT(DPCTLQueue_SubmitRange(OWN(DPCTLKernelBundle_GetKernel(bundle, "sum")), queue, ARGS(out),
+                                TYPES(DPCTL_VOID_PTR), 1, SIZES(1), 1, NULL, 0));
+    CHECK(*out == 14);
+
+    CHECK(strstr(OWN(DPCTLKernelBundle_GetBuildLog(bundle)), "careful"));
+    CHECK(strstr(OWN(DPCTLKernelBundle_GetWarnings(bundle)), "mine.cl:2:"));
+    CHECK(SAME_TEXT(DPCTLKernelBundle_GetWarnings(build(queue, KERNELS)), ""));
+    CHECK(DPCTLKernelBundle_GetNumKernels(bundle) == 3);
+    int sums = 0;
+    for (size_t i = 0; i < 3; ++i)
+        sums += SAME_TEXT(DPCTLKernelBundle_GetKernelName(bundle, i), "sum");
+    CHECK(sums == 1);
+    REFUSED(DPCTLKernelBundle_GetKernelName(bundle, 3), INVALID, "no kernel 3 among 3");
+}
+
+TEST(parameters_have_real_types_that_arrays_are_checked_against) {
+    DPCTLSyclKernelRef kernel = OWN(DPCTLKernelBundle_GetKernel(
+        build(new_queue(0), "typedef float real; typedef struct { char a; int b; } pair;"
+                            "kernel void k(global real *out, global const pair *in, float3 v,"
+                            "              global void *any, real factor) {}"),
+        "k"));
+    DPCTLKernelArgType elements[] = {DPCTL_FLOAT32_T, DPCTL_RAW_KERNEL_ARG, DPCTL_FLOAT32_T,
+                                     DPCTL_UNSUPPORTED_KERNEL_ARG};
+    size_t sizes[] = {4, 8, 16, 0};
+    for (size_t i = 0; i < 4; ++i) {
+        CHECK(DPCTLKernel_GetArgElementType(kernel, i) == elements[i]);
+        CHECK(DPCTLKernel_GetArgSize(kernel, i) == sizes[i]);
+    }
+    CHECK(DPCTLKernel_GetArgType(kernel, 4) == DPCTL_FLOAT32_T);
+    CHECK(SAME_TEXT(DPCTLKernel_DescribeArg(kernel, 0), "parameter 0 (`real* out`) of kernel `k`"));
+
+    CHECK(DPCTLKernel_CheckArray(kernel, 0, DPCTL_FLOAT32_T, 0, true) == DPCTL_ARG_FITS);
+    CHECK(DPCTLKernel_CheckArray(kernel, 1, DPCTL_RAW_KERNEL_ARG, 8, false) == DPCTL_ARG_FITS);
+    CHECK(!DPCTLError_GetLastCode());
+    CHECK(DPCTLKernel_CheckArray(kernel, 0, DPCTL_FLOAT64_T, 0, true) == DPCTL_ARG_WRONG);
+    CHECK_ERROR(ARGUMENT, "`double`");
+    CHECK(DPCTLKernel_CheckArray(kernel, 0, DPCTL_FLOAT32_T, 0, false) == DPCTL_ARG_DOUBTFUL);
+    CHECK_ERROR(ARGUMENT, "read-only");
+    CHECK(DPCTLKernel_CheckArray(kernel, 1, DPCTL_RAW_KERNEL_ARG, 5, true) == DPCTL_ARG_DOUBTFUL);
+    CHECK_ERROR(ARGUMENT, "5 bytes");
+    REFUSED(DPCTLKernel_DescribeArg(kernel, 5), INVALID, "no parameter 5");
 }
 
 TEST(spirv_is_specialized_and_damage_is_refused) {

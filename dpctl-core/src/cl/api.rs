@@ -54,6 +54,7 @@ entry_points! {
     clSetMemObjectDestructorCallback: clSetMemObjectDestructorCallback_t,
     clRetainMemObject: clRetainMemObject_t,
     clReleaseMemObject: clReleaseMemObject_t,
+    clGetSamplerInfo: clGetSamplerInfo_t,
     clSVMAlloc: clSVMAlloc_t,
     clSVMFree: clSVMFree_t,
     clCreateProgramWithSource: clCreateProgramWithSource_t,

@@ -55,11 +55,6 @@ impl Mem {
         Ok(self.info::<cl_bool>(CL_MEM_USES_SVM_POINTER)? != CL_FALSE)
     }
 
-    /// The buffer's context, valid while the buffer lives.
-    pub(crate) fn context(&self) -> Result<cl_context> {
-        Ok(self.info::<usize>(CL_MEM_CONTEXT)? as cl_context)
-    }
-
     /// Calls `action` when the buffer is destroyed, on any thread. It must not block, panic or
     /// call OpenCL.
     pub(crate) fn on_destroy<F: FnOnce() + Send + 'static>(&self, action: F) -> Result<()> {

@@ -53,6 +53,10 @@ macro_rules! handle {
             /// # Safety
             ///
             #[doc = concat!("`raw` is null or a live `", $what, "`.")]
+            #[allow(
+                dead_code,
+                reason = "not every kind of handle is taken from other code"
+            )]
             pub(crate) unsafe fn retain(raw: *mut c_void) -> Result<Self> {
                 if raw.is_null() {
                     return Err(error!(InvalidArgument, concat!("the ", $what, " is null")));

@@ -63,25 +63,19 @@ impl Kernel {
         Ok(count)
     }
 
+    /// A `CL_KERNEL_ARG_ADDRESS_*` value, or `None` if the driver says that it does not know.
+    pub(crate) fn address_space(&self, index: cl_uint) -> Result<Option<cl_uint>> {
+        available(info::value(
+            self.arg_query(index, CL_KERNEL_ARG_ADDRESS_QUALIFIER),
+        ))
+    }
+
     /// `None` if the driver says that it does not know. Any other failure is an error.
     pub(crate) fn arg_info(&self, index: cl_uint) -> Result<Option<ArgInfo>> {
-        let query = |name| {
-            // SAFETY: the kernel is live, and `info` passes buffers of the sizes that it states.
-            move |size, value, needed| unsafe {
-                call!(clGetKernelArgInfo(
-                    self.raw(),
-                    index,
-                    name,
-                    size,
-                    value,
-                    needed
-                ))
-            }
-        };
-        let Some(address_space) = available(info::value(query(CL_KERNEL_ARG_ADDRESS_QUALIFIER)))?
-        else {
+        let Some(address_space) = self.address_space(index)? else {
             return Ok(None);
         };
+        let query = |name| self.arg_query(index, name);
         let text = |name| available(info::string(query(name))).map(Option::unwrap_or_default);
         let access = available(info::value::<cl_uint>(query(
             CL_KERNEL_ARG_ACCESS_QUALIFIER,
@@ -130,6 +124,24 @@ impl Kernel {
                 needed,
             ))
         })
+    }
+
+    fn arg_query(
+        &self,
+        index: cl_uint,
+        name: cl_uint,
+    ) -> impl Fn(usize, *mut c_void, *mut usize) -> Result<()> {
+        // SAFETY: the kernel is live, and `info` passes buffers of the sizes that it states.
+        move |size, value, needed| unsafe {
+            call!(clGetKernelArgInfo(
+                self.raw(),
+                index,
+                name,
+                size,
+                value,
+                needed
+            ))
+        }
     }
 
     fn query(&self, name: cl_uint) -> impl Fn(usize, *mut c_void, *mut usize) -> Result<()> {

@@ -163,11 +163,13 @@ impl DeviceInfo {
         let item_sizes: Vec<usize> = read.list(CL_DEVICE_MAX_WORK_ITEM_SIZES)?;
         let queues: u64 = read.value(CL_DEVICE_QUEUE_ON_HOST_PROPERTIES)?;
         let sub_groups: u32 = read.value_if(since(2, 1), CL_DEVICE_MAX_NUM_SUB_GROUPS)?;
-        let sub_group_sizes = if has("cl_intel_required_subgroup_size") {
+        let mut sub_group_sizes = if has("cl_intel_required_subgroup_size") {
             read.list(CL_DEVICE_SUB_GROUP_SIZES_INTEL)?
         } else {
             Vec::new()
         };
+        // PoCL 7 lists a size of 0, which nothing can have.
+        sub_group_sizes.retain(|&size| size > 0);
         let (partition_type_property, partition_type_affinity_domain) =
             PartitionScheme::of_sub_device(&read.list(CL_DEVICE_PARTITION_TYPE)?);
 

@@ -8,6 +8,7 @@
 //! fill memory that we know to be ordinary, pass an empty range, list or local argument, or exit
 //! during a command.
 
+pub(crate) mod pocl_cache;
 mod rows;
 
 /// Setting this to `off` turns all [`Tuning`] off.
@@ -42,6 +43,9 @@ pub(crate) struct Workarounds {
     /// A context or a program lists the root device in place of its sub-devices. We build for the
     /// root, and accept a queue whose device is a part of a listed one.
     pub(crate) lists_root_devices: bool,
+    /// Unless it can write to the folder of [`pocl_cache`], it has no devices or builds nothing, and
+    /// gives no reason. We look at that folder to explain either failure.
+    pub(crate) needs_pocl_cache: bool,
 
     // Queues and events
     /// Commands overtake markers and barriers on an out-of-order queue, or markers wait for more

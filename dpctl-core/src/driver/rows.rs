@@ -42,6 +42,7 @@ fn pocl(
         workarounds: Workarounds {
             empty_while_starting: true,
             lists_root_devices: true,
+            needs_pocl_cache: true,
             unreliable_barriers: true,
             range_limits: Some(RangeLimits {
                 groups: u32::MAX.into(),

@@ -11,7 +11,7 @@ use crate::cache::{Key, KeyBuilder};
 use crate::context::Context;
 use crate::device::Device;
 use crate::error::{Result, bail};
-use crate::program::{Code, Program, Specialization};
+use crate::program::{Code, Program, Source, Specialization};
 use crate::registry::Registry;
 use crate::{cl, os};
 
@@ -45,13 +45,18 @@ impl KernelBundle {
         source: impl AsRef<[u8]>,
         options: &str,
     ) -> Result<Self> {
-        let source = source.as_ref();
-        check_limit(source.len(), Self::MAX_SOURCE_BYTES, "bytes of source")?;
+        let mut source = Source::new(source.as_ref());
+        source.add_options(options);
+        Self::compile(context, device, &source)
+    }
+
+    /// Like [`Self::from_source`], for source with a name, macros or headers.
+    pub fn compile(context: &Context, device: &Device, source: &Source<'_>) -> Result<Self> {
+        let options = source.options();
+        check_limit(source.size(), Self::MAX_SOURCE_BYTES, "bytes of source")?;
         check_limit(options.len(), Self::MAX_OPTIONS_BYTES, "bytes of options")?;
-        let mut key = KeyBuilder::default();
-        key.field("OpenCL C").field(source).field(options);
         let code = || Code::source(source, device);
-        Self::build(context, device, key.finish(), options, code)
+        Self::build(context, device, source.key(), options, code)
     }
 
     /// Builds a SPIR-V module for one device of `context`. Of two values for one specialization
@@ -162,6 +167,11 @@ impl KernelBundle {
     /// What the compiler said, such as its warnings.
     pub fn build_log(&self) -> &str {
         &self.program().log
+    }
+
+    /// The lines of the log that are warnings, each once.
+    pub fn warnings(&self) -> impl Iterator<Item = &str> {
+        self.program().warnings()
     }
 }
 

@@ -66,19 +66,26 @@ impl KernelInfo {
             };
         let widest_group = [info.max_work_item_sizes[0], 1, 1];
         let fixed_sizes = info.sub_groups && info.has_extension("cl_intel_required_subgroup_size");
+        // A work-group holds at least one sub-group, though PoCL 7 may answer 0.
+        let max_num_sub_groups =
+            match sub_group(info.sub_groups, CL_KERNEL_MAX_NUM_SUB_GROUPS, &[], 1)? {
+                0 => info.max_num_sub_groups,
+                count => count,
+            };
         Ok(Self {
             work_group_size: kernel.work_group_info(handle, CL_KERNEL_WORK_GROUP_SIZE)?,
             preferred_work_group_size_multiple: multiple,
             required_work_group_size: (!required.contains(&0)).then_some(required),
             private_mem_size: kernel.work_group_info(handle, CL_KERNEL_PRIVATE_MEM_SIZE)?,
             local_mem_size: kernel.work_group_info(handle, CL_KERNEL_LOCAL_MEM_SIZE)?,
-            max_num_sub_groups: sub_group(info.sub_groups, CL_KERNEL_MAX_NUM_SUB_GROUPS, &[], 1)?,
+            max_num_sub_groups,
             max_sub_group_size: sub_group(
                 info.sub_groups,
                 CL_KERNEL_MAX_SUB_GROUP_SIZE_FOR_NDRANGE,
                 &widest_group,
                 1,
-            )?,
+            )?
+            .max(1),
             compile_num_sub_groups: sub_group(
                 info.sub_groups,
                 CL_KERNEL_COMPILE_NUM_SUB_GROUPS,

@@ -4,6 +4,7 @@ mod arguments;
 mod array;
 mod bundle;
 mod check;
+mod handle;
 mod info;
 mod limits;
 

@@ -1,8 +1,8 @@
 //! Files that only their owner may change.
 
-use std::fs::{DirBuilder, File};
+use std::fs::{DirBuilder, File, Permissions};
 use std::io;
-use std::os::unix::fs::{DirBuilderExt, MetadataExt};
+use std::os::unix::fs::{DirBuilderExt, MetadataExt, PermissionsExt, symlink};
 use std::path::Path;
 
 use rustix::fs::{Mode, OFlags};
@@ -25,6 +25,20 @@ pub(crate) fn open_private_file(path: &Path) -> io::Result<File> {
 /// Creates a folder, and any missing parents, that no other user can enter.
 pub(crate) fn create_private_folder(path: &Path) -> io::Result<()> {
     DirBuilder::new().recursive(true).mode(0o700).create(path)
+}
+
+/// Creates a temporary folder that no other user can enter.
+pub(crate) fn private_temp_folder() -> io::Result<tempfile::TempDir> {
+    let only_owner = Permissions::from_mode(0o700);
+    (tempfile::Builder::new()
+        .prefix("dpctl-")
+        .permissions(only_owner))
+    .tempdir()
+}
+
+/// Makes `link` another name for `folder`.
+pub(crate) fn link_folder(folder: &Path, link: &Path) -> io::Result<()> {
+    symlink(folder, link)
 }
 
 /// Writing more than this many bytes to a file would end the process with `SIGXFSZ`.

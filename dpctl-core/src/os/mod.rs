@@ -8,7 +8,9 @@ use std::fs::File;
 use std::io::{BufRead, BufReader};
 use std::path::Path;
 
-pub(crate) use self::files::{create_private_folder, file_size_limit, open_private_file};
+pub(crate) use self::files::{
+    create_private_folder, file_size_limit, link_folder, open_private_file, private_temp_folder,
+};
 pub use self::fork::check_not_forked;
 pub(crate) use self::fork::{is_forked, watch_for_fork};
 
@@ -31,6 +33,28 @@ pub(crate) fn cpu_features() -> String {
         lines.find(|line| line.starts_with("flags") || line.starts_with("Features"))
     });
     features.unwrap_or_default()
+}
+
+/// The word at `address`, or `None` if that is not readable memory. An error means that the system
+/// does not let us find out.
+pub(crate) fn peek(address: usize) -> std::io::Result<Option<usize>> {
+    let mut word = 0usize;
+    let range = |iov_base| libc::iovec {
+        iov_base,
+        iov_len: size_of::<usize>(),
+    };
+    let (to, from) = (
+        range((&raw mut word).cast()),
+        range(std::ptr::without_provenance_mut(address)),
+    );
+    // SAFETY: `to` is a word of ours, and the kernel checks `from`.
+    match unsafe { libc::process_vm_readv(libc::getpid(), &to, 1, &from, 1, 0) } {
+        -1 => match std::io::Error::last_os_error() {
+            error if error.raw_os_error() == Some(libc::EFAULT) => Ok(None),
+            error => Err(error),
+        },
+        read => Ok((read as usize == size_of::<usize>()).then_some(word)),
+    }
 }
 
 pub(crate) fn is_main_thread() -> bool {

@@ -60,7 +60,7 @@ impl Programs {
             Some(disk) => through_disk(&recipe, disk, &key)?,
             None => recipe.compile()?,
         });
-        if !recipe.may_hold_state(&program) {
+        if !program.is_missing_types && !recipe.may_hold_state(&program) {
             // Releasing a program can take the driver a while, so this outlives the lock.
             let _evicted = self.0.lock().push(memory_key, Arc::clone(&program));
         }
@@ -103,6 +103,9 @@ fn through_disk(recipe: &Recipe<'_>, disk: &Disk, key: &Key) -> Result<Program> 
         }
     }
     let program = recipe.compile()?;
+    if program.is_missing_types {
+        return Ok(program);
+    }
     let driver = recipe.device.driver();
     if driver.workarounds.binary_spoils_variables && recipe.may_hold_state(&program) {
         return Ok(program);

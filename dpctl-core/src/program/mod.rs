@@ -1,19 +1,26 @@
 //! Builds programs from OpenCL C or SPIR-V, and keeps what is known about them.
 
 mod build;
+mod include;
+mod options;
+mod probe;
 mod ptx;
 mod recipe;
+mod scratch;
 pub(crate) mod signatures;
 mod source;
+mod text;
+mod unit;
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use opencl_sys::CL_DEVICE_NON_UNIFORM_WORK_GROUP_SUPPORT;
 
 pub(crate) use self::build::Programs;
 pub(crate) use self::recipe::Code;
 pub use self::recipe::Specialization;
-pub(crate) use self::source::normalize;
+pub use self::source::Source;
+pub(crate) use self::text::normalize;
 use crate::cl;
 use crate::device::Device;
 use crate::error::{Result, bail};
@@ -27,6 +34,8 @@ pub(crate) struct Program {
     pub(crate) kernels: Vec<Signature>,
     index_by_name: HashMap<String, usize>,
     pub(crate) log: String,
+    /// Whether a passing fault of the driver left types unknown that another build may learn.
+    is_missing_types: bool,
 }
 
 /// A device that a program was built for.
@@ -68,6 +77,7 @@ impl Program {
             index_by_name: names.zip(0..kernels.len()).rev().collect(),
             kernels,
             log,
+            is_missing_types: false,
         }
     }
 
@@ -99,6 +109,14 @@ impl Program {
 
     pub(crate) fn first_device(&self) -> &Device {
         &self.targets[0].device
+    }
+
+    /// The lines of the log that are warnings, each once. Drivers add other text even to the log of
+    /// a clean build, and PoCL repeats what the preprocessor said.
+    pub(crate) fn warnings(&self) -> impl Iterator<Item = &str> {
+        let mut seen = HashSet::new();
+        let is_warning = |line: &str| line.starts_with("warning: ") || line.contains(": warning: ");
+        (self.log.lines()).filter(move |line| is_warning(line) && seen.insert(*line))
     }
 
     pub(crate) fn has_kernel(&self, name: &str) -> bool {

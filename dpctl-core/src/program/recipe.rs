@@ -1,11 +1,14 @@
 //! The inputs of a build, checked and ready for a driver.
 
-use std::ffi::{CStr, CString};
+use std::convert::identity;
+use std::ffi::CString;
 
-use super::{Program, Target, ptx, signatures, source};
+use super::unit::{Input, Unit};
+use super::{Program, Source, Target, options, probe, ptx, signatures};
 use crate::cache::{self, CachedProgram};
 use crate::cl;
 use crate::device::Device;
+use crate::driver::pocl_cache;
 use crate::error::{Error, ErrorKind, Result, bail, error};
 use crate::schedule::exit;
 use crate::spirv::Module;
@@ -25,16 +28,16 @@ pub struct Specialization<'a> {
 }
 
 pub(crate) enum Code<'a> {
-    Source(CString),
+    Source(Unit<'a>),
     Spirv(Module, &'a [Specialization<'a>]),
 }
 
 impl<'a> Code<'a> {
-    pub(crate) fn source(source: &[u8], device: &Device) -> Result<Self> {
+    pub(crate) fn source(source: &'a Source<'_>, device: &Device) -> Result<Self> {
         if !device.info().compiler_available {
             bail!(Unsupported, "{device} has no OpenCL C compiler");
         }
-        source::normalize(source).map(Self::Source)
+        Unit::new(source).map(Self::Source)
     }
 
     pub(crate) fn spirv(
@@ -109,7 +112,7 @@ impl Recipe<'_> {
     /// Whether the same recipe always gives the same program.
     pub(super) fn is_pure(&self) -> bool {
         match &self.code {
-            Code::Source(text) => cache::is_pure(text.as_bytes(), self.options),
+            Code::Source(unit) => unit.is_pure,
             Code::Spirv(..) => cache::is_pure(b"", self.options),
         }
     }
@@ -137,38 +140,50 @@ impl Recipe<'_> {
 
     /// Runs the driver's compiler.
     pub(super) fn compile(&self) -> Result<Program> {
+        match &self.code {
+            Code::Source(unit) => self.compile_source(&unit.prepare()?),
+            Code::Spirv(module, specializations) => self.compile_spirv(module, specializations),
+        }
+    }
+
+    fn compile_source(&self, input: &Input) -> Result<Program> {
+        let build = |our_options: &str, appendix: &str| {
+            let text = CString::new([&input.text, appendix.as_bytes()].concat())
+                .map_err(|_| error!(Build, "the source holds a NUL byte"))?;
+            let handle = cl::Program::with_source(self.context, &text)?;
+            // Ours come first, where an unfinished option of the caller's cannot swallow them.
+            let options = format!("{our_options} {}", input.options);
+            let log = self.build(&handle, &options, |log| input.scratch.restore_names(log))?;
+            Ok((handle, log))
+        };
         let may_be_our_doing = |error: &Error| {
             self.device.driver().workarounds.arg_info_needs_parameters
                 && error.build_log().is_some_and(|log| log.contains("ptxas"))
         };
-        match self.compile_with(ARG_INFO) {
-            Err(error) if may_be_our_doing(&error) => self.compile_with(""),
+        let (handle, log) = match build(ARG_INFO, "") {
+            Err(error) if may_be_our_doing(&error) => build("", ""),
             built => built,
-        }
+        }?;
+        let mut kernels = signatures::of_program(&handle, self.device.driver())?;
+        let probed = probe::resolve_types(&mut kernels, |appendix| {
+            Ok(build(&format!("{ARG_INFO} {}", probe::OPTIONS), appendix)?.0)
+        })
+        .inspect_err(|error| log::warn!("the types of some parameters go unchecked: {error}"));
+        Ok(Program {
+            is_missing_types: probed.is_err(),
+            ..Program::new(handle, vec![self.target()?], kernels, log)
+        })
     }
 
-    fn compile_with(&self, our_option: &str) -> Result<Program> {
-        let handle = match &self.code {
-            Code::Source(text) => cl::Program::with_source(self.context, text)?,
-            Code::Spirv(module, specializations) => {
-                let handle = cl::Program::with_spirv(self.context, module.bytes())
-                    .map_err(|error| self.failure(error))?;
-                for constant in *specializations {
-                    handle.specialize(constant.id, constant.value)?;
-                }
-                handle
-            }
-        };
-        let built = self.build(&handle, &self.driver_options(our_option)?);
-        let log = handle.build_log(self.device.handle());
-        if let Err(error) = built {
-            return Err(self.failure(error).with_build_log(log.unwrap_or_default()));
+    fn compile_spirv(&self, module: &Module, constants: &[Specialization<'_>]) -> Result<Program> {
+        let handle = cl::Program::with_spirv(self.context, module.bytes())
+            .map_err(|error| self.failure(error))?;
+        for constant in constants {
+            handle.specialize(constant.id, constant.value)?;
         }
-        let kernels = match &self.code {
-            Code::Source(_) => signatures::of_program(&handle, self.device.driver())?,
-            Code::Spirv(module, _) => module.kernels.clone(),
-        };
-        Ok(Program::new(handle, vec![self.target()?], kernels, log?))
+        let log = self.build(&handle, self.options, identity)?;
+        let kernels = module.kernels.clone();
+        Ok(Program::new(handle, vec![self.target()?], kernels, log))
     }
 
     /// Loads what an earlier [`Self::compile`] made.
@@ -180,7 +195,12 @@ impl Recipe<'_> {
         let (context, device) = (self.context, self.device.handle());
         // SAFETY: the caller's promise.
         let handle = unsafe { cl::Program::with_binary(context, device, &entry.binary) }?;
-        self.build(&handle, &self.driver_options(ARG_INFO)?)?;
+        let options = options::replace_quoted_folders(self.options, |_| Ok(String::new()))?;
+        let ours = match self.code {
+            Code::Source(_) => ARG_INFO,
+            Code::Spirv(..) => "",
+        };
+        self.build(&handle, &format!("{ours} {options}"), identity)?;
         Ok(Program::new(
             handle,
             vec![self.target()?],
@@ -189,10 +209,21 @@ impl Recipe<'_> {
         ))
     }
 
-    fn build(&self, handle: &cl::Program, options: &CStr) -> Result<()> {
-        let built = handle.build(self.device.handle(), options);
+    /// Builds `handle` and gives its log, which `edit_log` sees first whether or not the build fails.
+    fn build(
+        &self,
+        handle: &cl::Program,
+        options: &str,
+        edit_log: impl FnOnce(String) -> String,
+    ) -> Result<String> {
+        let options = driver_options(options)?;
+        let built = handle.build(self.device.handle(), &options);
         exit::note_build();
-        built
+        let log = handle.build_log(self.device.handle()).map(edit_log);
+        match built {
+            Ok(()) => log,
+            Err(error) => Err(self.failure(error).with_build_log(log.unwrap_or_default())),
+        }
     }
 
     fn failure(&self, error: Error) -> Error {
@@ -217,25 +248,14 @@ impl Recipe<'_> {
                 format!("{what} does not build for {device}"),
             ),
         };
-        error.during(kind, doing)
-    }
-
-    fn driver_options(&self, our_option: &str) -> Result<CString> {
-        // An empty shell variable is enough to leave one of these, and a driver may crash on it.
-        if let Some(option @ ("-D" | "-I" | "-U")) = self.options.split_whitespace().next_back() {
-            bail!(
-                Build,
-                "the build options end in `{option}`, which needs a value"
-            );
+        let needs_cache = device.driver().workarounds.needs_pocl_cache;
+        match needs_cache.then(pocl_cache::fault).flatten() {
+            Some(fault) => error.during(
+                kind,
+                format!("{doing}, since {fault}; {}", pocl_cache::REMEDY),
+            ),
+            None => error.during(kind, doing),
         }
-        // Ours comes first, where an unfinished option of the caller's cannot swallow it.
-        let options = match self.code {
-            Code::Source(_) => format!("{our_option} {}", self.options),
-            Code::Spirv(..) => self.options.to_owned(),
-        };
-        // Drivers split options at spaces only.
-        CString::new(options.replace(['\t', '\r', '\n'], " ").trim())
-            .map_err(|_| error!(InvalidArgument, "the build options hold a NUL byte"))
     }
 
     fn target(&self) -> Result<Target> {
@@ -249,4 +269,17 @@ impl Recipe<'_> {
         let mut versions = self.options.split("-cl-std=").skip(1);
         versions.any(|version| !version.to_ascii_uppercase().starts_with("CL1"))
     }
+}
+
+fn driver_options(options: &str) -> Result<CString> {
+    // An empty shell variable is enough to leave one of these, and a driver may crash on it.
+    if let Some(option @ ("-D" | "-I" | "-U")) = options.split_whitespace().next_back() {
+        bail!(
+            Build,
+            "the build options end in `{option}`, which needs a value"
+        );
+    }
+    // Drivers split options at spaces only.
+    CString::new(options.replace(['\t', '\r', '\n'], " ").trim())
+        .map_err(|_| error!(InvalidArgument, "the build options hold a NUL byte"))
 }

@@ -3,6 +3,7 @@
 use opencl_sys::{
     CL_INVALID_PROGRAM_EXECUTABLE, CL_KERNEL_ARG_ADDRESS_CONSTANT, CL_KERNEL_ARG_ADDRESS_GLOBAL,
     CL_KERNEL_ARG_ADDRESS_LOCAL, CL_KERNEL_ARG_ADDRESS_PRIVATE, CL_KERNEL_ARG_TYPE_CONST,
+    CL_KERNEL_ARG_TYPE_PIPE,
 };
 
 use crate::cl;
@@ -48,12 +49,21 @@ fn parameter(info: cl::ArgInfo) -> Parameter {
                 CL_KERNEL_ARG_ADDRESS_CONSTANT => Some(true),
                 _ => (info.qualifiers).map(|bits| bits & u64::from(CL_KERNEL_ARG_TYPE_CONST) != 0),
             };
+            let pointee = pointee.map(|name| name.strip_prefix("atomic_").unwrap_or(name));
             (pointee.and_then(DataType::built_in), is_const)
         }
         ParameterKind::Value { .. } => (DataType::built_in(&info.type_name), None),
         _ => (None, None),
     };
-    let mut parameter = Parameter::new(kind, Some(info.name), Some(info.type_name));
+    // A driver gives only the type of a pipe's packets.
+    let is_pipe =
+        (info.qualifiers).is_some_and(|bits| bits & u64::from(CL_KERNEL_ARG_TYPE_PIPE) != 0);
+    let type_name = if is_pipe {
+        format!("pipe {}", info.type_name)
+    } else {
+        info.type_name
+    };
+    let mut parameter = Parameter::new(kind, Some(info.name), Some(type_name));
     parameter.set_data_type(data_type);
     parameter.set_const(is_const);
     parameter

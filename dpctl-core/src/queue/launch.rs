@@ -108,16 +108,8 @@ impl Queue {
         let mut locations = uses.locations.iter();
         for (index, arg) in args.iter().enumerate() {
             match *arg {
-                Arg::Buffer(buffer) if !buffer.is_null() => {
-                    // SAFETY: the caller's promise.
-                    if unsafe { cl::Mem::retain(buffer) }?.context()? != backend.handle.raw() {
-                        bail!(
-                            ContextMismatch,
-                            "the buffer for {} belongs to another context",
-                            kernel.describe_parameter(index)
-                        );
-                    }
-                }
+                // SAFETY: the caller's promise.
+                Arg::Buffer(_) | Arg::Raw(_) => unsafe { kernel.check_handle(index, arg) }?,
                 Arg::Pointer(pointer) if !pointer.is_null() => {
                     let Some(&cl::Location::Elsewhere(address)) = locations.next() else {
                         continue;

@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use ::spirv::{Op, StorageClass};
+use ::spirv::{Dim, Op, StorageClass};
 
 use super::words::Instruction;
 use crate::arg::ScalarType;
@@ -18,8 +18,10 @@ enum Type {
     /// A struct or an array.
     Aggregate(Option<Layout>),
     Pointer(Option<StorageClass>, u32),
-    Image,
-    Sampler,
+    /// An image or a pipe, with its type's name in OpenCL C if it has one.
+    Image(Option<&'static str>),
+    /// A sampler or a device-side queue, with its type's name.
+    Handle(&'static str),
 }
 
 #[derive(Clone, Copy)]
@@ -64,8 +66,12 @@ impl Types {
             (Some(Op::TypePointer), &[_, class, pointee]) => {
                 Type::Pointer(StorageClass::from_u32(class), pointee)
             }
-            (Some(Op::TypeImage | Op::TypePipe), _) => Type::Image,
-            (Some(Op::TypeSampler), _) => Type::Sampler,
+            (Some(Op::TypeImage), &[_, _, dimensions, _, is_array, ..]) => {
+                Type::Image(image_name(Dim::from_u32(dimensions), is_array != 0))
+            }
+            (Some(Op::TypePipe), _) => Type::Image(Some("pipe void")),
+            (Some(Op::TypeSampler), _) => Type::Handle("sampler_t"),
+            (Some(Op::TypeQueue), _) => Type::Handle("queue_t"),
             (Some(Op::Constant), &[_, id, value] | &[_, id, value, 0]) => {
                 self.integers.insert(id, value as usize);
                 return Ok(());
@@ -104,8 +110,8 @@ impl Types {
             Some(Type::Pointer(Some(CrossWorkgroup | UniformConstant), pointee)) => {
                 (ParameterKind::Pointer, pointer_to(pointee))
             }
-            Some(Type::Image) => (ParameterKind::Image, None),
-            Some(Type::Sampler) => (ParameterKind::Handle, None),
+            Some(Type::Image(name)) => (ParameterKind::Image, name.map(str::to_owned)),
+            Some(Type::Handle(name)) => (ParameterKind::Handle, Some(name.to_owned())),
             _ => (ParameterKind::Unknown, None),
         };
         let mut parameter = Parameter::new(kind, name, type_name);
@@ -156,7 +162,7 @@ impl Types {
             Type::Vector(element, lanes) => element.vector_size(lanes as usize),
             Type::Pointer(..) => size_of::<usize>(),
             Type::Aggregate(layout) => return layout,
-            Type::Bool | Type::Image | Type::Sampler => return None,
+            Type::Bool | Type::Image(_) | Type::Handle(_) => return None,
         };
         Some(Layout { size, align: size })
     }
@@ -179,4 +185,16 @@ impl Types {
         let size = size.checked_next_multiple_of(align)?;
         Some(Layout { size, align })
     }
+}
+
+fn image_name(dimensions: Option<Dim>, is_array: bool) -> Option<&'static str> {
+    Some(match (dimensions?, is_array) {
+        (Dim::Dim1D, false) => "image1d_t",
+        (Dim::Dim1D, true) => "image1d_array_t",
+        (Dim::DimBuffer, false) => "image1d_buffer_t",
+        (Dim::Dim2D, false) => "image2d_t",
+        (Dim::Dim2D, true) => "image2d_array_t",
+        (Dim::Dim3D, false) => "image3d_t",
+        _ => return None,
+    })
 }

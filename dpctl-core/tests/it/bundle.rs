@@ -54,8 +54,8 @@ pub(crate) const KINDS: [ParameterKind; 8] = [
     ParameterKind::Scalar(ScalarType::F32),
     ParameterKind::Scalar(ScalarType::I64),
     ParameterKind::Value { size: Some(16) },
-    ParameterKind::Value { size: None },
-    ParameterKind::Value { size: None },
+    ParameterKind::Value { size: Some(24) },
+    ParameterKind::Value { size: Some(5) },
 ];
 
 #[test]
@@ -108,6 +108,7 @@ fn kernel_queries_are_the_drivers_answers() {
             info.max_num_sub_groups > 1 && info.max_sub_group_size > 1,
             "{info:?}"
         );
+        assert!(!device.info().sub_group_sizes.contains(&0));
     } else {
         assert_eq!((info.max_num_sub_groups, info.max_sub_group_size), (1, 1));
     }
@@ -315,7 +316,8 @@ fn foreign_kernels_and_programs_are_adopted_and_released() {
             let kernel = Kernel::from_native(native).unwrap();
             assert_eq!(Kernel::from_native(native).unwrap(), kernel);
             assert_eq!(api.clReleaseKernel(native), CL_SUCCESS);
-            assert_eq!(kinds(&kernel), KINDS);
+            // Only a build of ours learns the sizes of structs.
+            assert_eq!(kinds(&kernel)[..6], KINDS[..6]);
             assert!(
                 kernel.info().local_mem_size < 4096,
                 "an old argument was counted"

@@ -18,7 +18,7 @@ fn setup(folder: &tempfile::TempDir) -> Setup {
     .env_remove("DPCTL_CACHE_MAX_BYTES")
 }
 
-fn with_empty_cache(body: impl FnOnce()) {
+pub(crate) fn with_empty_cache(body: impl FnOnce()) {
     isolated(setup(&tempfile::tempdir().unwrap()), body);
 }
 

@@ -115,6 +115,8 @@ fn check_argument_kinds(bench: &Bench, kernel: &Kernel) {
         (5, Arg::Raw(&[0; 12]), ["16 bytes", "12 bytes"]),
         (6, bench.out(), ["parameter 6", "given a pointer"]),
         (6, Arg::Raw(&[]), ["parameter 6", "0 bytes"]),
+        (6, Arg::Raw(&[0; 15]), ["24 bytes", "15 bytes"]),
+        (7, Arg::Raw(eight), ["5 bytes", "8 bytes"]),
     ] {
         assert_refused(bench.run_with(kernel, index, arg), KernelArgument, &words);
     }
@@ -139,7 +141,7 @@ fn arguments_of_the_wrong_kind_or_width_are_refused() {
 }
 
 #[test]
-fn spirv_kernels_are_checked_too_and_their_structs_have_sizes() {
+fn spirv_kernels_are_checked_too() {
     let bench = Bench::new();
     if !takes_spirv(bench.queue.device()) {
         skip!("the driver takes no SPIR-V");
@@ -147,11 +149,6 @@ fn spirv_kernels_are_checked_too_and_their_structs_have_sizes() {
     let bundle = build_spirv(bench.queue.context(), PARAMETERS_SPIRV, &[]).unwrap();
     let kernel = bundle.kernel("kinds").unwrap();
     check_argument_kinds(&bench, &kernel);
-    assert_refused(
-        bench.run_with(&kernel, 7, Arg::Raw(&[0; 8])),
-        KernelArgument,
-        &["5 bytes", "8 bytes"],
-    );
     let fixed = bundle.kernel("fixed_group").unwrap();
     assert_eq!(bench.run(&fixed, &[2, 4], &[], &[bench.out()]).unwrap(), 42);
 }

@@ -3,6 +3,9 @@
 use dpctl_core::{Device, Diagnosis, ErrorKind, Platform, PlatformVendor, Selector};
 use dpctl_test_utils::{Driver, Mode, Setup, cl, isolated, test_driver};
 
+use crate::bundle::{build, new_context};
+use crate::rig::assert_refused;
+
 fn pocl() -> Setup {
     Setup::new().driver(Driver::Pocl)
 }
@@ -99,6 +102,29 @@ fn a_vendor_file_that_names_a_missing_library_is_reported() {
             "OCL_ICD_FILENAMES names a library that does not load: libabsent.so",
         ]);
     });
+}
+
+#[test]
+fn pocl_without_its_cache_folder_gets_that_named() {
+    // Not even root can make a folder under a file.
+    let homeless = (pocl().env("HOME", "/dev/null"))
+        .env_remove("XDG_CACHE_HOME")
+        .env_remove("POCL_CACHE_DIR");
+    isolated(homeless, || {
+        assert_no_devices(&["folder /dev/null/.cache/pocl/kcache", "set POCL_CACHE_DIR"]);
+        assert!(!Diagnosis::collect().to_string().contains("install PoCL"));
+    });
+    let folder = tempfile::tempdir().unwrap();
+    isolated(
+        pocl().env("POCL_CACHE_DIR", folder.path().join("cache")),
+        || {
+            let (context, folder) = (new_context(), std::env::var_os("POCL_CACHE_DIR").unwrap());
+            std::fs::remove_dir_all(&folder).unwrap();
+            std::fs::write(&folder, "").unwrap();
+            let built = build(&context, "kernel void unwritable(int n) {}", "");
+            assert_refused(built, ErrorKind::Build, &["cache folder", "POCL_CACHE_DIR"]);
+        },
+    );
 }
 
 #[test]

@@ -188,7 +188,23 @@ fn defined_macros_keep_their_types_and_values() {
         queue.download(&out).unwrap(),
         [0.5, -1.1e-20, f32::NEG_INFINITY, 5.0]
     );
+}
 
-    let quoted = build.define("NAME", "\"text\"").build(&queue).unwrap_err();
-    assert!(quoted.to_string().contains("`NAME` holds a double quote"));
+#[test]
+fn a_source_has_a_name_headers_and_folders() {
+    let (queue, folder) = (Queue::new().unwrap(), tempfile::tempdir().unwrap());
+    std::fs::write(folder.path().join("file.h"), "#define NAME found").unwrap();
+    let source = "#include \"text.h\"\n#warning careful\nkernel void NAME(int n) {}";
+    let bundle = KernelBundle::from_source(source)
+        .name("mine.cl")
+        .header(
+            "text.h",
+            "#include \"file.h\"\nconstant char text[] = TEXT;",
+        )
+        .define("TEXT", "\"in quotes\"")
+        .include_dir(&folder)
+        .build(&queue)
+        .unwrap();
+    assert!(bundle.has_kernel("found"));
+    assert!(bundle.warnings().any(|line| line.contains("mine.cl:2:")));
 }

@@ -182,7 +182,17 @@ fn build_prints_the_kernels_or_the_log() {
         &dpctl(&["build", &file("bad.cl", b"\n\noops")]),
         1,
         &[],
-        &["bad.cl", ":3:", "oops"],
+        &["bad.cl:3:", "oops"],
+    );
+    fs::create_dir(folder.path().join("my kernels")).unwrap();
+    file("my kernels/beside.h", b"#include <all.h>");
+    let spaced = file("my kernels/k.cl", b"#include \"beside.h\"");
+    let above = folder.path().to_str().unwrap();
+    check(
+        &dpctl(&["build", &spaced, "-I", above]),
+        0,
+        &kernels[..1],
+        &[],
     );
     check(
         &dpctl(&["build", "absent.cl"]),

@@ -48,6 +48,7 @@ impl Function {
             | clCreateSubBuffer
             | clCreateImage
             | clCreateImageWithProperties
+            | clCreatePipe
             | clRetainMemObject => (Counter::Buffers, 1),
             clCreateSampler | clCreateSamplerWithProperties | clRetainSampler => {
                 (Counter::Samplers, 1)

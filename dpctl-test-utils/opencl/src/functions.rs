@@ -62,6 +62,9 @@ macro_rules! for_all_functions {
                 host_ptr: *mut c_void, errcode_ret: *mut cl_int) -> cl_mem;
             loader clRetainMemObject(memobj: cl_mem) -> cl_int;
             loader clReleaseMemObject(memobj: cl_mem) -> cl_int;
+            loader clCreatePipe(context: cl_context, flags: cl_mem_flags, packet_size: cl_uint,
+                max_packets: cl_uint, properties: *const isize,
+                errcode_ret: *mut cl_int) -> cl_mem;
             loader clGetSupportedImageFormats(context: cl_context, flags: cl_mem_flags,
                 image_type: cl_mem_object_type, num_entries: cl_uint,
                 image_formats: *mut cl_image_format, num_image_formats: *mut cl_uint) -> cl_int;

@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
 
-use dpctl::{Kernel, KernelBundle, Queue, Selector};
+use dpctl::{Kernel, KernelBundle, Queue, Selector, SourceBuilder};
 
 use crate::Result;
 use crate::output::{note, size, table, title, with_progress};
@@ -16,6 +16,9 @@ pub(crate) struct Options {
     /// Build for the best device that matches [default: the best of all]
     #[arg(short, long, value_name = "FILTER")]
     device: Option<Selector>,
+    /// A folder for #include to search, after the file's own; may be repeated
+    #[arg(short = 'I', long = "include-dir", value_name = "FOLDER")]
+    include_dirs: Vec<PathBuf>,
     /// Compiler options, such as "-DTILE=16 -cl-std=CL2.0"
     #[arg(
         long,
@@ -30,6 +33,7 @@ pub(crate) fn run(
     Options {
         file,
         device,
+        include_dirs,
         options,
     }: &Options,
     out: &mut dyn Write,
@@ -49,14 +53,19 @@ pub(crate) fn run(
                 .options(options)
                 .build(&queue)
         } else {
-            KernelBundle::from_source(&bytes)
-                .options(&search_path(file))
+            let source = KernelBundle::from_source(&bytes).name(&name.to_string());
+            let folders = file
+                .parent()
+                .into_iter()
+                .chain(include_dirs.iter().map(AsRef::as_ref));
+            folders
+                .fold(source, SourceBuilder::include_dir)
                 .options(options)
                 .build(&queue)
         }
     });
     let bundle = built.map_err(|error| format!("{name}: {error}"))?;
-    if bundle.build_log().contains("warning") {
+    if bundle.warnings().next().is_some() {
         note(format_args!("{}\n", bundle.build_log()));
     }
 
@@ -86,21 +95,6 @@ fn read(file: &Path) -> io::Result<Vec<u8>> {
         )));
     }
     Ok(bytes)
-}
-
-/// The option that lets `#include` find the files beside `file`, as it does in a C compiler.
-fn search_path(file: &Path) -> String {
-    let folder = std::path::absolute(file).ok();
-    let folder = folder
-        .as_deref()
-        .and_then(Path::parent)
-        .and_then(Path::to_str);
-    // Drivers disagree on how to quote, and a wrong guess would fail builds that include nothing.
-    let folder = folder
-        .filter(|folder| !folder.contains(|c: char| c.is_whitespace() || "\"'\\".contains(c)));
-    folder
-        .map(|folder| format!("-I {folder}"))
-        .unwrap_or_default()
 }
 
 fn describe(kernel: &Kernel, out: &mut dyn Write) -> Result {

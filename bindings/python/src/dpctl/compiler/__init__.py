@@ -11,8 +11,10 @@ from ._compiler import (
     create_kernel_bundle_from_sycl_source,
     is_sycl_source_compilation_available,
 )
+from ._warnings import CompilerWarning
 
 __all__ = [
+    "CompilerWarning",
     "SpecializationConstant",
     "SyclKernel",
     "SyclKernelBundle",

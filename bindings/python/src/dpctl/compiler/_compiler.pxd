@@ -7,6 +7,7 @@ cdef api class SyclKernel [object PySyclKernelObject, type PySyclKernelType]:
     cdef size_t _num_args
     # Each parameter's DPCTLKernelArgType, which a launch gives to plain numbers.
     cdef unsigned char *_arg_types
+    cdef object __weakref__
 
     # Takes over the handle. A name of None means the kernel's own.
     @staticmethod
@@ -17,6 +18,9 @@ cdef api class SyclKernel [object PySyclKernelObject, type PySyclKernelType]:
 
 cdef api class SyclKernelBundle [object PySyclKernelBundleObject, type PySyclKernelBundleType]:
     cdef c.DPCTLSyclKernelBundleRef _ref
+    # The kernels that indexing has given out, by name.
+    cdef dict _kernels
+    cdef object __weakref__
 
     # Takes over the handle.
     @staticmethod

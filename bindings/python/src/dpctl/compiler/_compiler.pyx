@@ -5,11 +5,12 @@ from cpython.ref cimport Py_INCREF
 from libc.stdint cimport uint32_t, uintptr_t
 
 cimport dpctl._backend as c
-from dpctl._ffi cimport HostBuffer, c_string, checked, host_buffer, take_text
+from dpctl._ffi cimport HostBuffer, c_string, checked, failure, host_buffer, take_text
 from dpctl._sycl_queue cimport SyclQueue
 
 from dpctl._errors import SyclKernelBundleCompilationError
 from dpctl.compiler._constants import constant_bytes
+from dpctl.compiler._warnings import warn_of
 
 # What C extensions for Intel's dpctl 0.22 call a bundle.
 cdef extern from *:
@@ -20,7 +21,7 @@ cdef object BLANK = object()
 
 
 cdef class SyclKernel:
-    """A kernel, from `SyclKernelBundle.get_sycl_kernel`. Threads may launch it at the same time."""
+    """A kernel, from `bundle["name"]`. Threads may launch it at the same time."""
 
     def __cinit__(self, token=None):
         if token is not BLANK:
@@ -53,6 +54,15 @@ cdef class SyclKernel:
 
     def __repr__(self):
         return f"<dpctl.compiler.SyclKernel {self._name}>"
+
+    def __copy__(self):
+        return self
+
+    def __deepcopy__(self, memo):
+        return self
+
+    def __reduce__(self):
+        raise TypeError("a SyclKernel cannot be pickled: send its source, and build that again")
 
     def get_function_name(self):
         """The kernel's name."""
@@ -104,7 +114,11 @@ cdef class SyclKernel:
 
 
 cdef class SyclKernelBundle:
-    """Built kernels, from one of the `create_kernel_bundle_from_*` functions."""
+    """Built kernels, from `SyclQueue.compile` or a `create_kernel_bundle_from_*` function.
+
+    `bundle["name"]` is the kernel of that name, and the same object each time. Iterating gives the
+    names.
+    """
 
     def __cinit__(self, token=None):
         if token is not BLANK:
@@ -118,6 +132,7 @@ cdef class SyclKernelBundle:
         checked(ref, SyclKernelBundleCompilationError)
         cdef SyclKernelBundle bundle = SyclKernelBundle.__new__(SyclKernelBundle, BLANK)
         bundle._ref = ref
+        bundle._kernels = {}
         return bundle
 
     cdef c.DPCTLSyclKernelBundleRef get_kernel_bundle_ref(self) noexcept:
@@ -127,8 +142,49 @@ cdef class SyclKernelBundle:
         """The `DPCTLSyclKernelBundleRef` as a number, valid while this object lives."""
         return <uintptr_t>self._ref
 
+    def __repr__(self):
+        return f"<dpctl.compiler.SyclKernelBundle [{', '.join(self.kernel_names)}]>"
+
+    def __copy__(self):
+        return self
+
+    def __deepcopy__(self, memo):
+        return self
+
+    def __reduce__(self):
+        raise TypeError("a SyclKernelBundle cannot be pickled: send its source, and build that again")
+
+    def __getitem__(self, name):
+        kernel = self._kernels.get(name)
+        if kernel is not None:
+            return kernel
+        if not self.has_sycl_kernel(name):
+            raise KeyError(f"there is no kernel `{name}` among {list(self.kernel_names)}")
+        return self._kernels.setdefault(name, self.get_sycl_kernel(name))
+
+    def __contains__(self, name):
+        return name in self.kernel_names
+
+    def __iter__(self):
+        return iter(self.kernel_names)
+
+    @property
+    def kernel_names(self):
+        """The names of its kernels, sorted."""
+        count = c.DPCTLKernelBundle_GetNumKernels(self._ref)
+        names = [take_text(c.DPCTLKernelBundle_GetKernelName(self._ref, i)) for i in range(count)]
+        return tuple(sorted(names))
+
+    @property
+    def build_log(self):
+        """All that the compiler said during the build, even if the bundle came from the cache."""
+        return take_text(c.DPCTLKernelBundle_GetBuildLog(self._ref))
+
+    def _warnings(self):
+        return take_text(c.DPCTLKernelBundle_GetWarnings(self._ref))
+
     def get_sycl_kernel(self, kernel_name):
-        """The kernel of that name. Otherwise raises a `ValueError` that lists the names."""
+        """A new kernel of that name. Otherwise raises a `ValueError` that lists the names."""
         cdef bytes name = c_string(kernel_name, "the kernel's name")
         cdef const char *text = name
         cdef c.DPCTLSyclKernelRef ref
@@ -143,7 +199,8 @@ cdef class SyclKernelBundle:
 
 
 cdef class SpecializationConstant:
-    """A value for a SPIR-V specialization constant. Its bytes are copied now.
+    """SpecializationConstant(spec_id, *args)\n--\n
+    A value for a SPIR-V specialization constant. Its bytes are copied now.
 
     After the constant's id come a buffer or a NumPy value, a dtype and a value to convert to it,
     or a number of bytes and their address.
@@ -151,10 +208,14 @@ cdef class SpecializationConstant:
 
     cdef c.DPCTLSpecConst constant
     cdef bytes value
+    cdef object __weakref__
 
     def __cinit__(self, uint32_t spec_id, *args):
         self.value = constant_bytes(args)
         self.constant = c.DPCTLSpecConst(spec_id, len(self.value), <const char *>self.value)
+
+    def __reduce__(self):
+        return SpecializationConstant, (self.id, self.value)
 
     def __eq__(self, other):
         if not isinstance(other, SpecializationConstant):
@@ -185,7 +246,8 @@ cdef class SpecializationConstant:
 def create_kernel_bundle_from_source(SyclQueue q not None, src, copts=""):
     """Builds OpenCL C for the queue's device, with the compiler options in `copts`.
 
-    Failure raises `SyclKernelBundleCompilationError`, whose message holds the compiler's log.
+    The compiler's warnings become a `CompilerWarning`. Failure raises
+    `SyclKernelBundleCompilationError`, whose message holds the log.
     """
     cdef bytes source = c_string(src, "the source"), options = c_string(copts, "the options")
     cdef const char *source_text = source
@@ -195,7 +257,44 @@ def create_kernel_bundle_from_source(SyclQueue q not None, src, copts=""):
         ref = c.DPCTLKernelBundle_CreateFromOCLSource(
             q._context._ref, q._device._ref, source_text, options_text
         )
-    return SyclKernelBundle._create(ref)
+    bundle = SyclKernelBundle._create(ref)
+    warn_of(bundle._warnings(), stacklevel=1)
+    return bundle
+
+
+cdef int require(bint succeeded) except -1:
+    if not succeeded:
+        raise failure(ValueError)
+    return 0
+
+
+def _build_source(SyclQueue q not None, bytes text, name, defines, include_dirs, headers, options):
+    """Builds what `compile` has prepared: folders and texts are bytes, and the rest are strings."""
+    cdef c.DPCTLSyclKernelBundleRef ref
+    cdef c.DPCTLKernelSourceRef source = c.DPCTLKernelSource_Create(<const char *>text, len(text))
+    cdef bytes content
+    checked(source, MemoryError)
+    try:
+        if name is not None:
+            require(c.DPCTLKernelSource_SetName(source, c_string(name, "the name")))
+        require(c.DPCTLKernelSource_AddOptions(source, c_string(options, "the options")))
+        for macro, value in defines:
+            macro, value = c_string(macro, "a macro's name"), c_string(value, f"macro `{macro}`")
+            require(c.DPCTLKernelSource_Define(source, macro, value))
+        for folder in include_dirs:
+            if b"\0" in folder:
+                raise ValueError(f"the include folder {folder!r} has a NUL character")
+            require(c.DPCTLKernelSource_AddIncludeDir(source, folder))
+        for key, content in headers:
+            key = c_string(key, "a header's name")
+            require(c.DPCTLKernelSource_AddHeader(source, key, <const char *>content, len(content)))
+        with nogil:
+            ref = c.DPCTLKernelBundle_CreateFromKernelSource(
+                q._context._ref, q._device._ref, source
+            )
+        return SyclKernelBundle._create(ref)
+    finally:
+        c.DPCTLKernelSource_Delete(source)
 
 
 def create_kernel_bundle_from_spirv(SyclQueue q not None, IL, copts="", specializations=None):

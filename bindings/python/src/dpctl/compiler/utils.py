@@ -30,7 +30,7 @@ class SpecializationConstantInfo:
     dtype: str
     """As NumPy writes it: "?", "u4", "f8". Kernels' integers have no sign, and read as unsigned."""
     name: str
-    """Empty if the module does not name it."""
+    """`unnamed_spec_const_<id>` if the module does not name it."""
     itemsize: int
     default_value: bool | int | float | None
 
@@ -68,7 +68,7 @@ def _default(dtype: str, literal: bytes) -> bool | int | float | None:
 def parse_spirv_specializations(
     spv_bytes: bytes | bytearray | memoryview,
 ) -> tuple[SpecializationConstantInfo, ...]:
-    """The module's constants, each id once. Raises `ValueError` if it is not whole SPIR-V."""
+    """The module's constants, by rising id. Raises `ValueError` if it is not whole SPIR-V."""
     names: dict[int, str] = {}
     spec_ids: dict[int, int] = {}
     dtypes: dict[int, str] = {}
@@ -99,8 +99,8 @@ def parse_spirv_specializations(
             found[spec_ids[result]] = SpecializationConstantInfo(
                 spec_id=spec_ids[result],
                 dtype=dtype,
-                name=names.get(result, ""),
+                name=names.get(result) or f"unnamed_spec_const_{spec_ids[result]}",
                 itemsize=int(dtype[1:] or 1),
                 default_value=_default(dtype, literal),
             )
-    return tuple(found.values())
+    return tuple(found[spec_id] for spec_id in sorted(found))

@@ -1,6 +1,7 @@
 """`dpctl.compiler`, under the names that it has in Intel's dpctl 0.22 as well as its own."""
 
 from ..compiler import (
+    CompilerWarning,
     SpecializationConstant,
     SyclKernel,
     SyclKernelBundle,
@@ -10,6 +11,7 @@ from ..compiler import (
     create_kernel_bundle_from_sycl_source,
     is_sycl_source_compilation_available,
 )
+from . import utils
 
 SyclProgram = SyclKernelBundle
 SyclProgramCompilationError = SyclKernelBundleCompilationError
@@ -17,6 +19,7 @@ create_program_from_source = create_kernel_bundle_from_source
 create_program_from_spirv = create_kernel_bundle_from_spirv
 
 __all__ = [
+    "CompilerWarning",
     "SpecializationConstant",
     "SyclKernel",
     "SyclKernelBundle",
@@ -29,4 +32,5 @@ __all__ = [
     "create_program_from_source",
     "create_program_from_spirv",
     "is_sycl_source_compilation_available",
+    "utils",
 ]
