@@ -1,11 +1,12 @@
 //! Events, which stand for submitted commands.
 
+use std::ffi::c_void;
 use std::time::Duration;
 
 use dpctl_core::{Event, EventStatus};
 use smallvec::SmallVec;
 
-use crate::boundary::{Result, guard};
+use crate::boundary::{Failure, Result, guard};
 use crate::enums::{DPCTLSyclBackendType, DPCTLSyclEventStatusType};
 use crate::ffi::{Handle, give, list};
 use crate::types::*;
@@ -134,6 +135,28 @@ extern "C" fn DPCTLEvent_HasEnded(event: DPCTLSyclEventRef) -> bool {
         Ok(event.known_outcome().unwrap_or(Ok(()))?)
     });
     ended
+}
+
+/// Has one of the library's threads call `callback(data)` once the command has ended, well or badly.
+/// If this succeeds, that happens exactly once.
+///
+/// It is for waking an event loop, so the callback must not block. Unlike a host task, it holds back
+/// no command. Follow it with `DPCTLEvent_Wait`, which gives the outcome and makes shared memory
+/// current on the host.
+#[unsafe(no_mangle)]
+unsafe extern "C" fn DPCTLEvent_OnEnd(
+    event: DPCTLSyclEventRef,
+    callback: EventCallback,
+    data: *mut c_void,
+) -> bool {
+    guard(|| {
+        let callback = callback.ok_or(Failure::Null("callback"))?;
+        let data = data.expose_provenance();
+        // SAFETY: the caller asked for this call, with this pointer, on another thread.
+        let call = move || unsafe { callback(std::ptr::with_exposed_provenance_mut(data)) };
+        event.get()?.on_end(call)?;
+        Ok(true)
+    })
 }
 
 /// How far the command has got. This fails if the command did, so a polling loop should stop at

@@ -54,6 +54,7 @@ pub(crate) type DPCTLVirtualHeaderListRef = Handle<StringList>;
 /// Receives the messages of a SYCL C++ build.
 pub(crate) type DPCTLKernelBuildLogRef = Handle<BuildLog>;
 
+pub(crate) type EventCallback = Option<unsafe extern "C" fn(*mut c_void)>;
 pub(crate) type HostTask = Option<unsafe extern "C" fn(*mut c_void) -> c_int>;
 
 macro_rules! nouns {

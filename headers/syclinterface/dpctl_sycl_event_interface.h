@@ -16,6 +16,9 @@
 #include "dpctl_sycl_enum_types.h"
 #include "dpctl_sycl_types.h"
 
+/** What `DPCTLEvent_OnEnd` calls. */
+typedef void DPCTLEventCallbackFn(void *data);
+
 DPCTL_C_EXTERN_C_BEGIN
 
 /**
@@ -117,6 +120,21 @@ DPCTL_API bool DPCTLEvent_WaitFor(__dpctl_keep DPCTLSyclEventRef event, uint64_t
  * Returns false on failure.
  */
 DPCTL_API bool DPCTLEvent_HasEnded(__dpctl_keep DPCTLSyclEventRef event);
+
+/**
+ * Has one of the library's threads call `callback(data)` once the command has ended, well or badly.
+ * If this succeeds, that happens exactly once.
+ *
+ * It is for waking an event loop, so the callback must not block. Unlike a host task, it holds back
+ * no command. Follow it with `DPCTLEvent_Wait`, which gives the outcome and makes shared memory
+ * current on the host.
+ *
+ * Returns false on failure.
+ */
+DPCTL_API bool DPCTLEvent_OnEnd(
+    __dpctl_keep DPCTLSyclEventRef event,
+    DPCTLEventCallbackFn *callback,
+    void *data);
 
 /**
  * How far the command has got. This fails if the command did, so a polling loop should stop at

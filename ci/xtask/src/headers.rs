@@ -62,6 +62,9 @@ const WITH_MANAGERS: &str =
 const HOST_TASK: &str = "/** A host task. A result other than 0 fails its event. */
 typedef int DPCTLHostTaskFn(void *data);
 ";
+const EVENT_CALLBACK: &str = "/** What `DPCTLEvent_OnEnd` calls. */
+typedef void DPCTLEventCallbackFn(void *data);
+";
 
 const OPENCL: &str = "#ifndef CL_TARGET_OPENCL_VERSION
 #define CL_TARGET_OPENCL_VERSION 300
@@ -84,7 +87,7 @@ const HEADERS: [Header; 21] = [
     header("dpctl_sycl_device_manager.h", &["device_manager"]),
     header("dpctl_sycl_device_selector_interface.h", &["selector"]),
     header("dpctl_sycl_enum_types.h", &["enums"]),
-    header("dpctl_sycl_event_interface.h", &["event"]),
+    header("dpctl_sycl_event_interface.h", &["event"]).after(EVENT_CALLBACK),
     header(
         "dpctl_sycl_extension_interface.h",
         &["extension", "kernel_args"],
@@ -282,7 +285,7 @@ fn as_c_sees_it(source: &str) -> String {
     let source = regex(r"type (DPCTL\w+)Ref = Handle.*;")
         .replace_all(&source, "type ${1}Ref = *mut TAGGED_$1;");
     // Only C knows these by their C names.
-    regex(r"type (ErrorCallback|HostTask) =")
+    regex(r"type (ErrorCallback|EventCallback|HostTask) =")
         .replace_all(&source, "type Unused$1 =")
         .into_owned()
 }
@@ -307,6 +310,7 @@ fn cbindgen(source: &str, kinds: &[ItemType], style: Style) -> Result<String> {
         .collect();
     for (rust, c) in [
         ("ErrorCallback", "error_handler_callback *".to_owned()),
+        ("EventCallback", "DPCTLEventCallbackFn *".to_owned()),
         ("HostTask", "DPCTLHostTaskFn *".to_owned()),
         ("Text", "const char *".to_owned()),
         ("OwnedText", format!("{OWNED}const char *")),

@@ -201,6 +201,8 @@ TEST(null_pointers_and_unlisted_enums_give_the_failure_value) {
     SWEEP_VOID(DPCTLEvent_WaitAndThrow(P(event)));
     SWEEP(false, DPCTLEvent_WaitFor(P(event), 1));
     SWEEP(false, DPCTLEvent_HasEnded(P(event)));
+    DPCTLEventCallbackFn *callback = free;
+    SWEEP(false, DPCTLEvent_OnEnd(P(event), P(callback), NULL));
     SWEEP(DPCTL_UNKNOWN_STATUS, DPCTLEvent_GetCommandExecutionStatus(P(event)));
     SWEEP(0, DPCTLEvent_GetProfilingInfoSubmit(P(event)));
     SWEEP(0, DPCTLEvent_GetProfilingInfoStart(P(event)));

@@ -65,6 +65,19 @@ TEST(dependencies_hold_across_contexts_and_submission_does_not_block) {
     CHECK(data[7] == 9);
 }
 
+static void post(void *semaphore) { sem_post(semaphore); }
+
+TEST(a_callback_follows_the_end_of_its_command) {
+    static sem_t ended;
+    CHECK(sem_init(&ended, 0, 0) == 0);
+    Gate *gate = close_gate(new_queue(0));
+    CHECK(DPCTLEvent_OnEnd(gate->event, post, &ended));
+    CHECK(!DPCTLEvent_WaitFor(gate->event, 20000000) && sem_trywait(&ended) == -1);
+    open_gate(gate);
+    CHECK(sem_wait(&ended) == 0);
+    CHECK(DPCTLEvent_OnEnd(OWN(DPCTLEvent_Create()), post, &ended) && sem_wait(&ended) == 0);
+}
+
 TEST(deleting_a_busy_queue_neither_blocks_nor_cancels) {
     DPCTLSyclQueueRef other = new_queue(0);
     DPCTLSyclQueueRef queue =
