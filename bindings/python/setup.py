@@ -21,7 +21,7 @@ sys.path.insert(0, str(SUPPORT))
 from declarations import generate  # noqa: E402
 
 # The modules that every launch, copy and wait runs through. The rest compile faster unoptimised.
-HOT = {"dpctl._pending", "dpctl._sycl_event", "dpctl._sycl_queue", "dpctl.memory._memory"}
+HOT = {"_array", "_memory", "_pending", "_sycl_event", "_sycl_queue"}
 DIRECTIVES = {
     "language_level": 3,
     "auto_pickle": False,
@@ -67,9 +67,13 @@ class BuildExtensions(build_ext):
         for module, result in zip(self.extensions, translated, strict=True):
             module.sources = result.sources
             module.library_dirs = [str(package)]
-            module.extra_compile_args += ["-O2" if module.name in HOT and not self.debug else "-O0"]
+            is_hot = module.name.rpartition(".")[2] in HOT
+            module.extra_compile_args += ["-O2" if is_hot and not self.debug else "-O0"]
         self.parallel = jobs
         super().run()
+        # In place, the package's stubs are the checkout's own.
+        if not self.inplace:
+            subprocess.check_call([sys.executable, "-B", SUPPORT / "stub_docstrings.py", package])
 
 
 def extension(source: Path) -> Extension:

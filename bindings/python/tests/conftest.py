@@ -26,6 +26,11 @@ def queue():
     return dpctl.SyclQueue()
 
 
+@pytest.fixture(params=["device", "shared", "host"])
+def kind(request):
+    return request.param
+
+
 @pytest.fixture(scope="session")
 def kernels():
     return Kernels(dpctl.compiler.create_kernel_bundle_from_source(dpctl.SyclQueue(), SOURCE))

@@ -2,6 +2,7 @@
 
 import ctypes
 import os
+import threading
 from pathlib import Path
 
 import numpy as np
@@ -14,6 +15,16 @@ CHECKOUT = Path(__file__).resolve().parents[3]
 SOURCE = """
 kernel void add(global int *data, int amount) { data[get_global_id(0)] += amount; }
 kernel void scale(global float *data, float factor) { data[get_global_id(0)] *= factor; }
+kernel void sum(global const float *x, global const float *y, global float *out) {
+    size_t i = get_global_id(0);
+    out[i] = x[i] + (y ? y[i] : 100);
+}
+kernel void vectors(global float4 *data, float4 factor, float2 plus) {
+    data[get_global_id(0)] = data[get_global_id(0)] * factor + plus.xyxy;
+}
+kernel void conjugate(global float2 *data) { data[get_global_id(0)].y *= -1; }
+kernel void negate(global long *data) { data[get_global_id(0)] *= -1; }
+kernel void ids(global int *out) { for (int i = 0; i < 3; ++i) out[i] = get_global_id(i); }
 kernel void extents(global int *out) { for (int i = 0; i < 3; ++i) out[i] = get_global_size(i); }
 kernel void integers(global long *out, char a, uchar b, short c, ushort d, int e, uint f, long g,
                      ulong h) {
@@ -56,6 +67,11 @@ def shared(queue, values, dtype="i4"):
     return view
 
 
+def elsewhere(queue):
+    """A queue on the same device, in a context of its own."""
+    return dpctl.SyclQueue(dpctl.SyclContext([queue.sycl_device]), queue.sycl_device)
+
+
 def opencl():
     """The OpenCL library that dpctl uses."""
     return ctypes.CDLL(os.environ.get("DPCTL_OPENCL_LIBRARY", "libOpenCL.so.1"))
@@ -76,6 +92,16 @@ class Gate:
         create.restype = ctypes.c_void_p
         self._handle = create(ctypes.c_void_p(dpctl.opencl.get_native(context)), None)
         self.event = dpctl.opencl.make_event(self._handle)
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *exception):
+        self.open()
+
+    def open_soon(self):
+        """Opens it from another thread, by when this one has probably begun to wait."""
+        threading.Timer(0.05, self.open).start()
 
     def open(self):
         handle, self._handle = self._handle, None

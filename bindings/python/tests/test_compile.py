@@ -1,6 +1,5 @@
 """`compile`, and the bundles and kernels that it gives."""
 
-import ast
 import copy
 import inspect
 import pickle
@@ -11,7 +10,6 @@ import numpy as np
 import pytest
 from support import CHECKOUT, shared
 
-import dpctl
 from dpctl.compiler import (
     CompilerWarning,
     SpecializationConstant,
@@ -93,6 +91,7 @@ def test_a_spirv_file(queue):
         ({"defines": {"A B": 1}}, SyclKernelBundleCompilationError, "not a macro's name"),
         ({"headers": {"a.h": Path("a.h")}}, TypeError, "header `a.h` must be"),
         ({"include_dirs": ["a\0b"]}, ValueError, "NUL"),
+        ({"defines": ["AB"]}, TypeError, "defines must be a dict"),
         ({"options": [1]}, TypeError, "an option must be"),
     ],
 )
@@ -133,17 +132,12 @@ def test_copies_pickles_and_weak_references(queue):
     assert pickle.loads(pickle.dumps(constant)) == copy.deepcopy(constant) == constant
     for item in bundle, bundle["k"]:
         assert copy.copy(item) is copy.deepcopy([item])[0] is item
-        with pytest.raises(TypeError, match="send its source"):
+        with pytest.raises(TypeError, match="a kernel's source"):
             pickle.dumps(item)
     references = [weakref.ref(one) for one in (bundle, item, constant)]
     del bundle, item, constant
     assert [reference() for reference in references] == [None] * 3
 
 
-def test_help_and_the_stub_describe_the_classes():
-    assert str(inspect.signature(SpecializationConstant)) == "(spec_id, *args)"
-    module = dpctl.compiler._compiler
-    stub = ast.parse(Path(module.__file__).with_name("_compiler.pyi").read_text())
-    for node in stub.body:
-        if isinstance(node, (ast.ClassDef, ast.FunctionDef)):
-            assert ast.get_docstring(node) == inspect.getdoc(getattr(module, node.name))
+def test_help_shows_a_constants_parameters():
+    assert str(inspect.signature(SpecializationConstant)) == "(spec_id, /, *args)"

@@ -144,7 +144,9 @@ def test_threads_share_the_cached_queue():
 
 
 def test_profiling_times_are_zero_without_profiling(queue):
-    assert queue.submit_barrier().profiling_info_end == 0
+    for name in ("submit", "start", "end"):
+        with pytest.warns(RuntimeWarning, match="enable_profiling"):
+            assert getattr(queue.submit_barrier(), f"profiling_info_{name}") == 0
     event = dpctl.SyclQueue(property="enable_profiling").submit_barrier()
     assert 0 < event.profiling_info_submit <= event.profiling_info_start <= event.profiling_info_end
 

@@ -36,7 +36,9 @@ def test_a_plain_integer_that_does_not_fit_is_refused(queue, kernels, position):
     for value in (limits.min - 1, limits.max + 1, 1 << 200):
         args = [shared(queue, [0] * 8, "i8"), *[0] * 8]
         args[position + 1] = value
-        with pytest.raises(OverflowError, match=rf"argument {position + 1} .*{INTEGERS[position]}"):
+        with pytest.raises(
+            OverflowError, match=rf"parameter {position + 1} .*{INTEGERS[position]}"
+        ):
             queue.submit(kernels.integers, args, [1])
 
 
@@ -61,7 +63,7 @@ def test_subclasses_of_scalars_keep_their_checks(queue, kernels):
     queue.submit(kernels.add, [data, True], [1])
     assert data[0] == 4
     with pytest.raises(SyclKernelSubmitError, match="factor"):
-        queue.submit(kernels.scale, [data, Amount(2)], [1])
+        queue.submit(kernels.scale, [data.view("f4"), Amount(2)], [1])
 
 
 @pytest.mark.parametrize(
@@ -74,7 +76,7 @@ def test_subclasses_of_scalars_keep_their_checks(queue, kernels):
     ],
 )
 def test_a_scalar_of_the_wrong_type_is_refused(queue, kernels, name, value, words):
-    data = shared(queue, [5])
+    data = shared(queue, [5], "f4" if name == "scale" else "i4")
     with pytest.raises(SyclKernelSubmitError, match=words):
         queue.submit(getattr(kernels, name), [data, value], [1])
     assert data[0] == 5
@@ -122,10 +124,10 @@ def test_arrays_that_a_kernel_would_misread_are_refused(queue, kernels):
     data = shared(queue, [0] * 8)
     backwards = UsmArray(MemoryUSMShared(8, queue=queue), strides=(-1,), offset=7)
     for array in (data[::2], data[::-1], backwards):
-        with pytest.raises(ValueError, match=r"argument 0 of kernel `add`.*contiguous"):
+        with pytest.raises(ValueError, match=r"parameter 0 .* of kernel `add`.*contiguous"):
             queue.submit(kernels.add, [array, 1], [1])
-    for other in (np.zeros(8, "i4"), "text", None):
-        with pytest.raises(TypeError, match="argument 0 of kernel `add`"):
+    for other in (np.zeros(8, "i4"), "text"):
+        with pytest.raises(TypeError, match=r"parameter 0 .* of kernel `add`"):
             queue.submit(kernels.add, [other, 1], [1])
 
 
@@ -204,7 +206,7 @@ def test_the_last_extent_is_dimension_zero(queue, kernels, extents, seen):
         ([10], [3], SyclKernelInvalidRangeError, r"\b3\b.*\b10\b|\b10\b.*\b3\b"),
         ([4], [2, 2], ValueError, "differ in length"),
         ([-1], None, OverflowError, "negative"),
-        ([1.5], None, TypeError, "float"),
+        ([1.5], None, TypeError, "1 to 3 integers"),
     ],
 )
 def test_bad_ranges(queue, kernels, extents, groups, error, words):

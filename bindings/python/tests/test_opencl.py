@@ -70,6 +70,25 @@ def test_their_queue_program_buffer_and_events(theirs):
     assert list(values) == [0, 4, 8, 12]
 
 
+def test_an_object_can_stand_for_its_handle_and_may_be_a_temporary(theirs):
+    queue = opencl.make_queue(theirs)
+    assert queue.sycl_context == opencl.make_context(theirs.context)
+    assert queue.sycl_device == opencl.make_device(theirs.device)
+    assert queue.sycl_device.sycl_platform == opencl.make_platform(theirs.device.platform)
+    marker = opencl.make_event(cl.enqueue_marker(theirs))
+    theirs.flush()
+    bundle = opencl.make_kernel_bundle(cl.Program(theirs.context, DOUBLE).build())
+    assert bundle.has_sycl_kernel("twice")
+    twice = opencl.make_kernel(cl.Program(theirs.context, DOUBLE).build().twice)
+    values = np.arange(4, dtype="i4")
+    buffer = cl.Buffer(theirs.context, cl.mem_flags.COPY_HOST_PTR, hostbuf=values)
+    queue.launch(twice, 4, opencl.BufferArg(buffer), after=marker)
+    cl.enqueue_copy(theirs, values, buffer)
+    assert list(values) == [0, 2, 4, 6]
+    with pytest.raises(TypeError, match="int_ptr"):
+        opencl.make_event("text")
+
+
 def test_our_kernels_and_programs_are_theirs_too(kernels):
     add = kernels.add
     assert cl.Kernel.from_int_ptr(opencl.get_native(add)).function_name == "add"

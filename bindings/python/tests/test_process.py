@@ -29,13 +29,22 @@ def test_threads_share_a_kernel_a_queue_and_the_pool(queue, kernels):
         list(pool.map(work, range(8)))
 
 
-@pytest.fixture(params=["event", "queue", "submit", "memcpy", "profiling"])
+BLOCKING = "event timeout queue submit memcpy profiling numpy asarray interface upload"
+
+
+@pytest.fixture(params=BLOCKING.split())
 def blocked_call(request, kernels, gate):
     """A call that cannot return until the gate opens."""
-    queue = dpctl.SyclQueue(property="in_order")
+    queue = dpctl.SyclQueue(property=["in_order", "enable_profiling"])
     event = queue.submit_barrier([gate.event])
+    array = queue.zeros(4, "i4", "shared")
     yield {
         "event": event.wait,
+        "timeout": lambda: event.wait(timeout=1000),
+        "numpy": array.numpy,
+        "asarray": lambda: np.asarray(array),
+        "interface": lambda: dpctl.memory.as_usm_memory(array),
+        "upload": lambda: queue.upload(np.zeros(100_000)),
         "queue": queue.wait,
         "submit": lambda: queue.submit(kernels.add, [MemoryUSMDevice(4), 1], [1]),
         "memcpy": lambda: queue.memcpy(bytearray(4), MemoryUSMDevice(4), 4),

@@ -1,12 +1,14 @@
 """Devices, queues, unified shared memory and kernels on any OpenCL driver.
 
-The names are those of Intel's dpctl. `dpctl.memory` allocates, `dpctl.compiler` builds kernels,
-`SyclQueue` runs them, and `dpctl.opencl` shares all of these with other OpenCL libraries.
+Start with `SyclQueue`, which makes typed arrays, and compiles and launches kernels. Every name of
+Intel's dpctl is here too: `dpctl.memory` allocates plain bytes, and `dpctl.compiler` also builds
+SPIR-V. `dpctl.opencl` shares all of these with other OpenCL libraries.
 """
 
 from pathlib import Path as _Path
 
 from . import compiler, memory, opencl, program, utils
+from ._array import Array
 from ._device_selection import (
     has_accelerator_devices,
     has_cpu_devices,
@@ -54,6 +56,7 @@ from .enum_types import (
 __version__ = "0.1.0"
 
 __all__ = [
+    "Array",
     "LocalAccessor",
     "RawKernelArg",
     "SyclContext",

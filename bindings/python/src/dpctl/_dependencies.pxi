@@ -18,7 +18,7 @@ cdef Dependencies NO_DEPENDENCIES = Dependencies()
 
 
 cdef Dependencies dependencies(object events):
-    if events is None:
+    if events is None or type(events) is tuple and not events:
         return NO_DEPENDENCIES
     cdef Dependencies after = Dependencies.__new__(Dependencies)
     after.events = (events,) if isinstance(events, SyclEvent) else tuple(events)

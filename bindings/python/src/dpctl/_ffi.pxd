@@ -13,3 +13,6 @@ cdef tuple take_enums(int *values, size_t count, object convert)
 cdef object make_capsule(void *handle, const char *name)
 cdef void *take_capsule(object capsule, const char *name) except? NULL
 cdef HostBuffer host_buffer(object source, bint writable)
+cdef int warn(str message) except -1
+cdef uintptr_t native_handle(object handle) except? 0
+cdef int refuse_extras(object instance, tuple extra, dict unknown) except -1

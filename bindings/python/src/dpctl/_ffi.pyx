@@ -7,6 +7,7 @@ from cpython.buffer cimport (
     PyBuffer_Release,
     PyObject_GetBuffer,
 )
+from cpython.number cimport PyIndex_Check
 from cpython.pycapsule cimport (
     PyCapsule_GetPointer,
     PyCapsule_IsValid,
@@ -17,6 +18,8 @@ from libc.stdint cimport uintptr_t
 from libc.string cimport strchr, strcmp
 
 cimport dpctl._backend as c
+
+import warnings
 
 
 cdef object failure(object kind):
@@ -29,6 +32,34 @@ cdef uintptr_t checked(const void *result, object kind) except 0:
     if result == NULL:
         raise failure(kind)
     return <uintptr_t>result
+
+
+cdef int warn(str message) except -1:
+    """Warns of a likely mistake. By default, Python shows that once for each line of the caller."""
+    warnings.warn(message, RuntimeWarning)
+    return 0
+
+
+cdef int refuse_extras(object instance, tuple extra, dict unknown) except -1:
+    """Refuses a constructor's surplus arguments. Cython's own message would name `__cinit__`."""
+    if not extra and not unknown:
+        return 0
+    import inspect
+
+    kind = type(instance)
+    surplus = f"argument {next(iter(unknown))!r}" if unknown else f"place for {extra[0]!r}"
+    raise TypeError(f"{kind.__name__}{inspect.signature(kind)} has no {surplus}")
+
+
+cdef uintptr_t native_handle(object handle) except? 0:
+    """An OpenCL handle, from a number or from an object that has one as its `int_ptr`."""
+    number = getattr(handle, "int_ptr", handle)
+    if not PyIndex_Check(number):
+        raise TypeError(
+            "an OpenCL handle is an integer or an object with `int_ptr`, not "
+            + type(handle).__name__
+        )
+    return number
 
 
 cdef str take_text(const char *text):

@@ -11,12 +11,16 @@ kernel_arg_type = enum.Enum(
 )
 
 
-cdef class LocalAccessor:
-    """Local memory for a `local` pointer: an array of `dtype`, with a `shape` of 1 to 3 extents."""
+cdef class LocalAccessor(_Handle):
+    """LocalAccessor(dtype, shape)\n--\n
+    Local memory for a `local` pointer: an array of `dtype`, with a `shape` of 1 to 3 extents.
+    """
 
     cdef c.MDLocalAccessor accessor
+    cdef object __weakref__
 
-    def __cinit__(self, dtype, shape):
+    def __cinit__(self, dtype=None, shape=None, *extra, **unknown):
+        refuse_extras(self, extra, unknown)
         if not isinstance(shape, (list, tuple)):
             raise TypeError(f"the shape must be a list or a tuple, not {type(shape).__name__}")
         extents = [to_int(extent) for extent in shape]
@@ -32,12 +36,16 @@ cdef class LocalAccessor:
         return f"LocalAccessor({dtype!r}, {shape})"
 
 
-cdef class WorkGroupMemory:
-    """Local memory for a `local` pointer: `WorkGroupMemory(nbytes)` or `(dtype, count)`."""
+cdef class WorkGroupMemory(_Handle):
+    """WorkGroupMemory(*args)\n--\n
+    Local memory for a `local` pointer: `WorkGroupMemory(nbytes)` or `(dtype, count)`.
+    """
 
     cdef c.DPCTLSyclWorkGroupMemoryRef ref
+    cdef object __weakref__
 
-    def __cinit__(self, *args):
+    def __cinit__(self, *args, **unknown):
+        refuse_extras(self, (), unknown)
         if len(args) == 1:
             nbytes = to_int(args[0])
         elif len(args) == 2:
@@ -60,12 +68,16 @@ cdef class WorkGroupMemory:
         return c.DPCTLWorkGroupMemory_Available()
 
 
-cdef class RawKernelArg:
-    """Bytes to pass by value, copied now: `RawKernelArg(buffer)` or `(nbytes, address)`."""
+cdef class RawKernelArg(_Handle):
+    """RawKernelArg(*args)\n--\n
+    Bytes to pass by value, copied now: `RawKernelArg(buffer)` or `(nbytes, address)`.
+    """
 
     cdef c.DPCTLSyclRawKernelArgRef ref
+    cdef object __weakref__
 
-    def __cinit__(self, *args):
+    def __cinit__(self, *args, **unknown):
+        refuse_extras(self, (), unknown)
         cdef HostBuffer buffer
         if len(args) == 1:
             buffer = host_buffer(args[0], False)
@@ -89,13 +101,18 @@ cdef class RawKernelArg:
         return c.DPCTLRawKernelArg_Available()
 
 
-cdef class BufferArg:
-    """Another library's `cl_mem`, given as a number, for a `global` pointer.
+cdef class BufferArg(_Handle):
+    """BufferArg(handle)\n--\n
+    Another library's `cl_mem`, for a `global` pointer.
 
-    It is not retained: its owner must keep it until the launch has been submitted.
+    An object with `int_ptr` is kept alive. A number is not retained: its owner must keep it until
+    the launch has been submitted.
     """
 
     cdef uintptr_t handle
+    cdef object owner
+    cdef object __weakref__
 
-    def __cinit__(self, uintptr_t handle):
-        self.handle = handle
+    def __cinit__(self, handle=None, *extra, **unknown):
+        refuse_extras(self, extra, unknown)
+        self.handle, self.owner = native_handle(handle), handle

@@ -8,9 +8,11 @@ from libc.stdint cimport uint64_t, uintptr_t
 
 cimport dpctl._backend as c
 from dpctl._ffi cimport failure
+from dpctl._sycl_event cimport SyclEvent
 
 import os
 import threading
+import time
 from collections import OrderedDict, deque
 
 include "_holds.pxi"
@@ -69,6 +71,31 @@ cdef int wait_for_event(c.DPCTLSyclEventRef event) except -1:
     return finish_wait(event, NULL)
 
 
+cdef int wait_until_ended(c.DPCTLSyclEventRef event) except -1:
+    """Like `wait_for_event`, and leaves the command's failure for someone else to report."""
+    while not wait_one_slice(event, NULL):
+        pass
+    # A brief wait runs no signal handler, and many brief waits make a long one.
+    PyErr_CheckSignals()
+    return release_after_wait(event, NULL)
+
+
+cdef int wait_at_most(c.DPCTLSyclEventRef event, double seconds) except -1:
+    """Like `wait_for_event`, and raises `TimeoutError` once the time is up."""
+    cdef double deadline = time.monotonic() + seconds, left = seconds
+    cdef bint ended
+    while True:
+        with nogil:
+            c.DPCTLError_Clear()
+            ended = c.DPCTLEvent_WaitFor(event, <uint64_t>min(left * 1e9, <double>SLICE_NS))
+        if ended or c.DPCTLError_GetLastCode():
+            return finish_wait(event, NULL)
+        PyErr_CheckSignals()
+        left = deadline - time.monotonic()
+        if left <= 0:
+            raise TimeoutError(f"the command has not ended within {seconds:g} s, and goes on")
+
+
 cdef int wait_for_queue(c.DPCTLSyclQueueRef queue) except -1:
     """Like `wait_for_event`, for everything submitted so far."""
     cdef c.DPCTLSyclEventRef barrier = NULL
@@ -84,3 +111,19 @@ cdef int wait_for_queue(c.DPCTLSyclQueueRef queue) except -1:
         return finish_wait(NULL, queue)
     finally:
         c.DPCTLEvent_Delete(barrier)
+
+
+cdef SyclEvent conclude(
+    c.DPCTLSyclQueueRef queue, c.DPCTLSyclEventRef ref, object objects, bint wait
+):
+    """Takes a submission's result, and sees that `objects` outlive the command."""
+    cdef SyclEvent event = SyclEvent._create(ref)
+    try:
+        if wait:
+            wait_for_event(ref)
+            objects = None
+    finally:
+        # An interrupted wait also leaves the command running.
+        if objects is not None:
+            keep_alive(objects, event, ref, queue)
+    return event

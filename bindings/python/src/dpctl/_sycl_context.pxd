@@ -1,8 +1,10 @@
 cimport dpctl._backend as c
+from dpctl._handle cimport _Handle
 
 
-cdef api class SyclContext [object PySyclContextObject, type PySyclContextType]:
+cdef api class SyclContext(_Handle) [object PySyclContextObject, type PySyclContextType]:
     cdef c.DPCTLSyclContextRef _ref
+    cdef object __weakref__
 
     # Takes over the handle.
     @staticmethod

@@ -2,11 +2,12 @@ from collections.abc import Sequence
 
 from typing_extensions import CapsuleType, Self
 
+from ._handle import _Handle
 from ._sycl_device import SyclDevice
 from ._sycl_platform import SyclPlatform
 from .enum_types import memory_order, memory_scope
 
-class SyclContext:
+class SyclContext(_Handle):
     def __new__(
         cls, arg: str | SyclDevice | Sequence[SyclDevice] | SyclContext | CapsuleType | None = None
     ) -> Self: ...

@@ -4,7 +4,8 @@ from cpython.mem cimport PyMem_Free, PyMem_Malloc
 from libc.stdint cimport uintptr_t
 
 cimport dpctl._backend as c
-from dpctl._ffi cimport checked, failure, make_capsule, take_capsule, take_enums
+from dpctl._ffi cimport checked, failure, make_capsule, refuse_extras, take_capsule, take_enums
+from dpctl._handle cimport _Handle
 from dpctl._sycl_device cimport SyclDevice, find_device, take_devices
 from dpctl._sycl_platform cimport SyclPlatform
 
@@ -44,8 +45,9 @@ cdef tuple capabilities(SyclContext context, EnumsGetter get, object convert):
     return take_enums(values, count, convert)
 
 
-cdef class SyclContext:
-    """Devices of one platform that share memory and kernels.
+cdef class SyclContext(_Handle):
+    """SyclContext(arg=None)\n--\n
+    Devices of one platform that share memory and kernels.
 
     Nothing, a filter string or a root device gives that device's platform's default context. A
     sub-device or a sequence of devices gives a new one. A "SyclContextRef" capsule is consumed.
@@ -54,9 +56,10 @@ cdef class SyclContext:
 
     __name__ = "SyclContext"
 
-    def __cinit__(self, arg=None):
+    def __cinit__(self, arg=None, *extra, **unknown):
         if arg is BLANK:
             return
+        refuse_extras(self, extra, unknown)
         if arg is None or isinstance(arg, str):
             arg = find_device(arg, SyclContextCreationError)
         if isinstance(arg, SyclDevice):

@@ -1,8 +1,10 @@
 cimport dpctl._backend as c
+from dpctl._handle cimport _Handle
 
 
-cdef api class SyclDevice [object PySyclDeviceObject, type PySyclDeviceType]:
+cdef api class SyclDevice(_Handle) [object PySyclDeviceObject, type PySyclDeviceType]:
     cdef c.DPCTLSyclDeviceRef _ref
+    cdef object __weakref__
 
     # Takes over the handle.
     @staticmethod

@@ -4,9 +4,10 @@ from typing import Literal
 from typing_extensions import Self
 
 from . import enum_types
+from ._handle import _Handle
 from ._sycl_platform import SyclPlatform
 
-class SyclDevice:
+class SyclDevice(_Handle):
     def __new__(cls, arg: str | SyclDevice | None = None) -> Self: ...
     def addressof_ref(self) -> int: ...
     def can_compile(self, language: str) -> bool: ...

@@ -3,7 +3,8 @@
 from libc.stdint cimport uint32_t, uint64_t, uintptr_t
 
 cimport dpctl._backend as c
-from dpctl._ffi cimport c_string, checked, take_enums, take_text
+from dpctl._ffi cimport c_string, checked, refuse_extras, take_enums, take_text
+from dpctl._handle cimport _Handle
 from dpctl._sycl_platform cimport SyclPlatform
 
 import struct
@@ -42,8 +43,9 @@ cdef size_t unit_count(object count) except? 0:
     return int(count) if isinstance(count, float) else count
 
 
-cdef class SyclDevice:
-    """A CPU, GPU or accelerator, or a part of one.
+cdef class SyclDevice(_Handle):
+    """SyclDevice(arg=None)\n--\n
+    A CPU, GPU or accelerator, or a part of one.
 
     `SyclDevice()` is the default device, and `SyclDevice("opencl:gpu:0")` the one that a filter
     string selects. Both raise `SyclDeviceCreationError` if there is none.
@@ -51,9 +53,10 @@ cdef class SyclDevice:
 
     __name__ = "SyclDevice"
 
-    def __cinit__(self, arg=None):
+    def __cinit__(self, arg=None, *extra, **unknown):
         if arg is BLANK:
             return
+        refuse_extras(self, extra, unknown)
         if not isinstance(arg, SyclDevice):
             arg = find_device(arg, SyclDeviceCreationError)
         self._ref = c.DPCTLDevice_Copy((<SyclDevice>arg)._ref)

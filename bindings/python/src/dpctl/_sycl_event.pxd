@@ -1,8 +1,10 @@
 cimport dpctl._backend as c
+from dpctl._handle cimport _Handle
 
 
-cdef api class SyclEvent [object PySyclEventObject, type PySyclEventType]:
+cdef api class SyclEvent(_Handle) [object PySyclEventObject, type PySyclEventType]:
     cdef c.DPCTLSyclEventRef _ref
+    cdef object __weakref__
 
     # Takes over the handle.
     @staticmethod

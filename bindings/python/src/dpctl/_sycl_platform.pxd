@@ -1,8 +1,10 @@
 cimport dpctl._backend as c
+from dpctl._handle cimport _Handle
 
 
-cdef class SyclPlatform:
+cdef class SyclPlatform(_Handle):
     cdef c.DPCTLSyclPlatformRef _ref
+    cdef object __weakref__
 
     # Takes over the handle.
     @staticmethod

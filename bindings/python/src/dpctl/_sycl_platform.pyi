@@ -1,10 +1,11 @@
 from typing_extensions import Self
 
 from . import enum_types
+from ._handle import _Handle
 from ._sycl_context import SyclContext
 from ._sycl_device import SyclDevice
 
-class SyclPlatform:
+class SyclPlatform(_Handle):
     def __new__(cls, arg: str | SyclPlatform | None = None) -> Self: ...
     def get_devices(
         self, device_type: str | enum_types.device_type = "all"

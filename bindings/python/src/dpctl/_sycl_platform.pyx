@@ -1,7 +1,8 @@
 """Platforms."""
 
 cimport dpctl._backend as c
-from dpctl._ffi cimport checked, take_text
+from dpctl._ffi cimport checked, refuse_extras, take_text
+from dpctl._handle cimport _Handle
 from dpctl._sycl_context cimport SyclContext
 from dpctl._sycl_device cimport device_type_bits, find_device, take_devices
 
@@ -12,8 +13,9 @@ from dpctl.enum_types import backend_type
 cdef object BLANK = object()
 
 
-cdef class SyclPlatform:
-    """One OpenCL driver, with its devices.
+cdef class SyclPlatform(_Handle):
+    """SyclPlatform(arg=None)\n--\n
+    One OpenCL driver, with its devices.
 
     `SyclPlatform()` is the default device's, and `SyclPlatform("gpu")` that of the device which a
     filter string selects. Both raise `ValueError` if there is none.
@@ -21,9 +23,10 @@ cdef class SyclPlatform:
 
     __name__ = "SyclPlatform"
 
-    def __cinit__(self, arg=None):
+    def __cinit__(self, arg=None, *extra, **unknown):
         if arg is BLANK:
             return
+        refuse_extras(self, extra, unknown)
         if arg is None or isinstance(arg, str):
             arg = find_device(arg, ValueError).sycl_platform
         elif not isinstance(arg, SyclPlatform):

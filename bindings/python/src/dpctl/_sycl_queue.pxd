@@ -1,12 +1,14 @@
 cimport dpctl._backend as c
+from dpctl._handle cimport _Handle
 from dpctl._sycl_context cimport SyclContext
 from dpctl._sycl_device cimport SyclDevice
 
 
-cdef api class SyclQueue [object PySyclQueueObject, type PySyclQueueType]:
+cdef api class SyclQueue(_Handle) [object PySyclQueueObject, type PySyclQueueType]:
     cdef c.DPCTLSyclQueueRef _ref
     cdef SyclContext _context
     cdef SyclDevice _device
+    cdef object __weakref__
 
     # Takes over the handle.
     @staticmethod

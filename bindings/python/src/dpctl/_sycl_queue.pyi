@@ -1,26 +1,35 @@
-from collections.abc import Iterable, Sequence
-from typing import SupportsIndex, TypeAlias, overload
+import ctypes
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, Protocol, SupportsIndex, TypeAlias, overload
 
 import numpy as np
-from numpy.typing import DTypeLike
+from numpy.typing import ArrayLike, DTypeLike
 from typing_extensions import CapsuleType, Self
 
+from ._array import Array, _Kind, _Shape
+from ._handle import _Handle
 from ._sycl_context import SyclContext
 from ._sycl_device import SyclDevice
 from ._sycl_event import SyclEvent
-from .compiler import SyclKernel
+from .compiler import SyclKernel, SyclKernelBundle
+from .compiler._compile import MacroValue, StrPath
 from .enum_types import backend_type
 from .memory._memory import _HostData, _UsmArray
 
-_Data: TypeAlias = _UsmArray | _HostData
+class _HasHandle(Protocol):
+    @property
+    def int_ptr(self) -> int: ...
+
+_Native: TypeAlias = int | _HasHandle
+_Data: TypeAlias = _UsmArray | _HostData | ctypes.c_void_p | ctypes._Pointer[Any]
 _Events: TypeAlias = SyclEvent | Iterable[SyclEvent] | None
 _Range: TypeAlias = SupportsIndex | Iterable[SupportsIndex]
 _Properties: TypeAlias = int | str | Sequence[int | str]
 
-class LocalAccessor:
+class LocalAccessor(_Handle):
     def __new__(cls, dtype: DTypeLike, shape: Sequence[SupportsIndex]) -> Self: ...
 
-class WorkGroupMemory:
+class WorkGroupMemory(_Handle):
     @overload
     def __new__(cls, nbytes: SupportsIndex, /) -> Self: ...
     @overload
@@ -28,7 +37,7 @@ class WorkGroupMemory:
     @staticmethod
     def is_available() -> bool: ...
 
-class RawKernelArg:
+class RawKernelArg(_Handle):
     @overload
     def __new__(cls, buffer: _HostData, /) -> Self: ...
     @overload
@@ -36,10 +45,10 @@ class RawKernelArg:
     @staticmethod
     def is_available() -> bool: ...
 
-class BufferArg:
-    def __new__(cls, handle: int) -> Self: ...
+class BufferArg(_Handle):
+    def __new__(cls, handle: _Native) -> Self: ...
 
-class SyclQueue:
+class SyclQueue(_Handle):
     @overload
     def __new__(
         cls, source: str | SyclDevice | CapsuleType = ..., /, *, property: _Properties = 0
@@ -53,6 +62,31 @@ class SyclQueue:
     def get_sycl_device(self) -> SyclDevice: ...
     def print_device_info(self) -> None: ...
     def wait(self) -> None: ...
+    def empty(self, shape: _Shape, dtype: DTypeLike, kind: _Kind = "device") -> Array: ...
+    def zeros(self, shape: _Shape, dtype: DTypeLike, kind: _Kind = "device") -> Array: ...
+    def full(
+        self, shape: _Shape, fill_value: ArrayLike, dtype: DTypeLike, kind: _Kind = "device"
+    ) -> Array: ...
+    def upload(self, values: Array | ArrayLike, kind: _Kind = "device") -> Array: ...
+    def compile(
+        self,
+        source_or_path: StrPath | bytes,
+        *,
+        defines: Mapping[str, MacroValue] | None = None,
+        include_dirs: StrPath | Iterable[StrPath] = (),
+        headers: Mapping[str, str | bytes] | None = None,
+        options: str | Iterable[str] = "",
+        name: str | None = None,
+    ) -> SyclKernelBundle: ...
+    def launch(
+        self,
+        kernel: SyclKernel,
+        global_range: _Range,
+        *args: object,
+        local: _Range | None = None,
+        offset: _Range | None = None,
+        after: _Events = (),
+    ) -> SyclEvent: ...
     def submit(
         self,
         kernel: SyclKernel,
@@ -74,12 +108,12 @@ class SyclQueue:
     def memcpy_async(
         self, dest: _Data, src: _Data, count: int, dEvents: _Events = None
     ) -> SyclEvent: ...
-    def copy(self, dest: _Data, src: _Data, count: int, dtype: DTypeLike = "u1") -> None: ...
+    def copy(self, dest: _Data, src: _Data, count: int, dtype: DTypeLike = ...) -> None: ...
     def copy_async(
-        self, dest: _Data, src: _Data, count: int, dEvents: _Events = None, dtype: DTypeLike = "u1"
+        self, dest: _Data, src: _Data, count: int, dEvents: _Events = None, dtype: DTypeLike = ...
     ) -> SyclEvent: ...
     def fill(
-        self, dest: _Data, value: complex | np.generic, count: int, dtype: DTypeLike = "u1"
+        self, dest: _Data, value: complex | np.generic, count: int, dtype: DTypeLike = ...
     ) -> None: ...
     def fill_async(
         self,
@@ -87,7 +121,7 @@ class SyclQueue:
         value: complex | np.generic,
         count: int,
         dEvents: _Events = None,
-        dtype: DTypeLike = "u1",
+        dtype: DTypeLike = ...,
     ) -> SyclEvent: ...
     def memset(self, mem: _Data, val: SupportsIndex, count: int = 0) -> None: ...
     def memset_async(

@@ -1,54 +1,4 @@
-# Copies and fills. Part of _sycl_queue.pyx.
-
-
-@cython.final
-@cython.internal
-@cython.no_gc
-cdef class Span:
-    """The bytes that a command reads or writes."""
-
-    cdef void *start
-    cdef size_t size
-    # What must outlive the command. The library's own memory needs nothing, since freeing it is
-    # put off until its commands have ended.
-    cdef object owner
-
-
-cdef Span span_of(object source, bint writable):
-    cdef Span span = Span.__new__(Span)
-    cdef HostBuffer buffer
-    if isinstance(source, _Memory):
-        span.start, span.size = (<_Memory>source)._start, (<_Memory>source).nbytes
-        span.owner = (<_Memory>source).reference_obj
-    elif PyObject_CheckBuffer(source):
-        span.owner = buffer = host_buffer(source, writable)
-        span.start, span.size = buffer.view.buf, buffer.view.len
-    elif hasattr(source, "__sycl_usm_array_interface__"):
-        span.owner = memory = _Memory._view_of(source, True)
-        span.start, span.size = (<_Memory>memory)._start, (<_Memory>memory).nbytes
-    else:
-        raise TypeError(
-            "expected a dpctl.memory._Memory, such as a MemoryUSMShared, or a buffer, such as a "
-            f"NumPy array, not {type(source).__name__}"
-        )
-    return span
-
-
-cdef Span usm(SyclQueue queue, object source, bint writable=True):
-    """Like `span_of`, and refuses a buffer that is not a view of USM in the queue's context."""
-    cdef Span span = span_of(source, writable)
-    if isinstance(span.owner, HostBuffer):
-        if not c.DPCTLUSM_GetPointerType(<c.DPCTLSyclUSMRef>span.start, queue._context._ref):
-            # No pointer is USM in a forked process, and it takes another query to hear why.
-            c.DPCTLError_Clear()
-            c.DPCTLUSM_GetPoolLimit(queue._context._ref)
-            if c.DPCTLError_GetLastCode():
-                raise failure(RuntimeError)
-            raise TypeError(
-                f"this {type(source).__name__} is not a view of USM in the queue's context: "
-                "allocate with dpctl.memory"
-            )
-    return span
+# Copies and fills of contiguous memory. Part of _sycl_queue.pyx.
 
 
 cdef int check_length(Span span, size_t count, size_t width, str role) except -1:
@@ -63,20 +13,36 @@ cdef inline size_t clamped(size_t count, size_t size) noexcept nogil:
 
 
 cdef SyclEvent submit_copy(
-    SyclQueue queue, object dest, object src, size_t count, object events, bint wait
+    SyclQueue queue, object dest, object src, size_t count, object dtype, object events, bint wait
 ):
-    cdef Span to = span_of(dest, True), source = span_of(src, False)
+    """Copies `count` bytes. `dtype` is as for `check_copy`."""
+    cdef Span to = span_of(queue, dest, True), source = span_of(queue, src, False)
     cdef Dependencies after = dependencies(events)
     cdef c.DPCTLSyclEventRef ref
+    cdef ptrdiff_t stride = 1
+    cdef c.DPCTLStridedOperand to_end = to.operand(&stride), source_end = source.operand(&stride)
     check_length(to, count, 1, "destination")
     check_length(source, count, 1, "source")
+    check_copy(to, source, dtype)
     with nogil:
-        ref = c.DPCTLQueue_MemcpyWithEvents(
-            queue._ref, to.start, source.start, count, after.refs, after.count
-        )
+        if to_end.memory or source_end.memory:
+            ref = c.DPCTLQueue_CopyStrided(
+                queue._ref, &to_end, &source_end, 1, &count, 1, after.refs, after.count
+            )
+        else:
+            ref = c.DPCTLQueue_MemcpyWithEvents(
+                queue._ref, <void *>to.start, <void *>source.start, count, after.refs, after.count
+            )
     if to.owner is None and source.owner is None:
-        return conclude(queue, ref, None, wait)
-    return conclude(queue, ref, (to.owner, source.owner), wait)
+        return conclude(queue._ref, ref, None, wait)
+    return conclude(queue._ref, ref, (to.owner, source.owner), wait)
+
+
+cdef SyclEvent submit_typed_copy(
+    SyclQueue queue, object dest, object src, size_t count, object dtype, object events, bint wait
+):
+    cdef size_t nbytes = count if dtype is ... else _values.byte_count(dtype, count)
+    return submit_copy(queue, dest, src, nbytes, dtype, events, wait)
 
 
 cdef union Pattern:
@@ -94,20 +60,34 @@ cdef SyclEvent submit_fill(
     cdef c.DPCTLSyclQueueRef q = queue._ref
     cdef c.DPCTLSyclEventRef ref
     cdef Pattern value
+    cdef void *start = <void *>to.start
+    cdef ptrdiff_t stride = width
+    cdef c.DPCTLStridedOperand end = to.operand(&stride)
     check_length(to, count, width, "destination")
     memcpy(&value, <const char *>element, min(width, sizeof(value)))
     with nogil:
-        if width == 1:
-            ref = c.DPCTLQueue_Fill8WithEvents(q, to.start, value.scalar.u8, count, refs, waits)
+        if end.memory:
+            ref = c.DPCTLQueue_FillStrided(q, &end, &value, width, &count, 1, refs, waits)
+        elif width == 1:
+            ref = c.DPCTLQueue_Fill8WithEvents(q, start, value.scalar.u8, count, refs, waits)
         elif width == 2:
-            ref = c.DPCTLQueue_Fill16WithEvents(q, to.start, value.scalar.u16, count, refs, waits)
+            ref = c.DPCTLQueue_Fill16WithEvents(q, start, value.scalar.u16, count, refs, waits)
         elif width == 4:
-            ref = c.DPCTLQueue_Fill32WithEvents(q, to.start, value.scalar.u32, count, refs, waits)
+            ref = c.DPCTLQueue_Fill32WithEvents(q, start, value.scalar.u32, count, refs, waits)
         elif width == 8:
-            ref = c.DPCTLQueue_Fill64WithEvents(q, to.start, value.scalar.u64, count, refs, waits)
+            ref = c.DPCTLQueue_Fill64WithEvents(q, start, value.scalar.u64, count, refs, waits)
         else:
-            ref = c.DPCTLQueue_Fill128WithEvents(q, to.start, value.words, count, refs, waits)
-    return conclude(queue, ref, to.owner, wait)
+            ref = c.DPCTLQueue_Fill128WithEvents(q, start, value.words, count, refs, waits)
+    return conclude(q, ref, to.owner, wait)
+
+
+cdef SyclEvent submit_typed_fill(
+    SyclQueue queue, Span to, object value, size_t count, object dtype, object events, bint wait
+):
+    cdef bytes element = _values.pack(value, "u1" if dtype is ... else dtype)
+    # Zero has the same bytes in every type.
+    check_stated_type(to, "destination", dtype, not any(element))
+    return submit_fill(queue, to, element, count, events, wait)
 
 
 cdef SyclEvent submit_memset(

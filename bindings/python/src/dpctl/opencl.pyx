@@ -1,8 +1,9 @@
 """Sharing devices, contexts, queues, events, kernels and memory with other OpenCL libraries.
 
-Handles are numbers, such as PyOpenCL's `int_ptr`. One that is passed in must be live: it is
-retained, and the caller keeps its own reference. With `retain=True` the caller gets a reference to
-release; otherwise the handle is valid while the object that it came from lives.
+Handles are numbers. One that is passed in must be live: it is retained, and the caller keeps its
+own reference. An object with `int_ptr`, such as PyOpenCL's, can take its place, and is safer, since
+it cannot die before the call. With `retain=True` the caller gets a reference to release; otherwise
+the handle is valid while the object that it came from lives.
 
 The device manager, whose names are those of `arrayfire.opencl`, keeps pairs of a device and a
 context, each with a queue. Every root device starts with one, and each thread has an active one.
@@ -12,7 +13,7 @@ from libc.stdint cimport uintptr_t
 
 cimport dpctl._backend as c
 cimport dpctl._backend_opencl as cl
-from dpctl._ffi cimport checked, failure
+from dpctl._ffi cimport checked, failure, native_handle
 from dpctl._sycl_context cimport SyclContext
 from dpctl._sycl_device cimport SyclDevice
 from dpctl._sycl_event cimport SyclEvent
@@ -78,29 +79,35 @@ cdef int accepted(bint done) except -1:
     return 0
 
 
-def add_device_context(uintptr_t dev, uintptr_t ctx, q=None):
+cdef cl.cl_device_id device_id(object handle) except? NULL:
+    return <cl.cl_device_id>native_handle(handle)
+
+
+cdef cl.cl_context context_id(object handle) except? NULL:
+    return <cl.cl_context>native_handle(handle)
+
+
+def add_device_context(dev, ctx, q=None):
     """Registers a pair with its queue. Without a queue, an in-order one is made."""
-    cdef uintptr_t queue = 0 if q is None else q
+    cdef uintptr_t queue = 0 if q is None else native_handle(q)
     accepted(
-        cl.DPCTLOpenCL_AddDeviceContext(
-            <cl.cl_device_id>dev, <cl.cl_context>ctx, <cl.cl_command_queue>queue
-        )
+        cl.DPCTLOpenCL_AddDeviceContext(device_id(dev), context_id(ctx), <cl.cl_command_queue>queue)
     )
 
 
-def set_device_context(uintptr_t dev, uintptr_t ctx):
+def set_device_context(dev, ctx):
     """Makes a registered pair this thread's active one."""
-    accepted(cl.DPCTLOpenCL_SetDeviceContext(<cl.cl_device_id>dev, <cl.cl_context>ctx))
+    accepted(cl.DPCTLOpenCL_SetDeviceContext(device_id(dev), context_id(ctx)))
 
 
-def delete_device_context(uintptr_t dev, uintptr_t ctx):
+def delete_device_context(dev, ctx):
     """Forgets a pair. The active pair and those that devices start with raise `ValueError`."""
-    accepted(cl.DPCTLOpenCL_DeleteDeviceContext(<cl.cl_device_id>dev, <cl.cl_context>ctx))
+    accepted(cl.DPCTLOpenCL_DeleteDeviceContext(device_id(dev), context_id(ctx)))
 
 
-def set_device_id(uintptr_t idx):
+def set_device_id(idx):
     """Makes the first pair with this `cl_device_id` this thread's active one."""
-    accepted(cl.DPCTLOpenCL_SetDeviceId(<cl.cl_device_id>idx))
+    accepted(cl.DPCTLOpenCL_SetDeviceId(device_id(idx)))
 
 
 def get_sycl_queue():
@@ -158,39 +165,44 @@ def get_native(obj, bint retain=False):
     return checked(handle, ValueError)
 
 
-def make_platform(uintptr_t handle):
+def make_platform(handle):
     """The `SyclPlatform` of a `cl_platform_id`."""
-    return SyclPlatform._create(cl.DPCTLOpenCL_MakePlatform(<cl.cl_platform_id>handle))
+    cdef cl.cl_platform_id native = <cl.cl_platform_id>native_handle(handle)
+    return SyclPlatform._create(cl.DPCTLOpenCL_MakePlatform(native))
 
 
-def make_device(uintptr_t handle):
+def make_device(handle):
     """The `SyclDevice` of a `cl_device_id`."""
-    return SyclDevice._create(cl.DPCTLOpenCL_MakeDevice(<cl.cl_device_id>handle))
+    return SyclDevice._create(cl.DPCTLOpenCL_MakeDevice(device_id(handle)))
 
 
-def make_context(uintptr_t handle):
+def make_context(handle):
     """The `SyclContext` of a `cl_context`. The same handle always gives an equal context."""
-    return SyclContext._create(cl.DPCTLOpenCL_MakeContext(<cl.cl_context>handle))
+    return SyclContext._create(cl.DPCTLOpenCL_MakeContext(context_id(handle)))
 
 
-def make_queue(uintptr_t handle):
+def make_queue(handle):
     """The `SyclQueue` of a `cl_command_queue`. Both libraries' commands stay in its order."""
-    return SyclQueue._create(cl.DPCTLOpenCL_MakeQueue(<cl.cl_command_queue>handle))
+    cdef cl.cl_command_queue native = <cl.cl_command_queue>native_handle(handle)
+    return SyclQueue._create(cl.DPCTLOpenCL_MakeQueue(native))
 
 
-def make_event(uintptr_t handle):
+def make_event(handle):
     """The `SyclEvent` of a `cl_event`, whose queue must be flushed."""
-    return SyclEvent._create(cl.DPCTLOpenCL_MakeEvent(<cl.cl_event>handle))
+    cdef cl.cl_event native = <cl.cl_event>native_handle(handle)
+    return SyclEvent._create(cl.DPCTLOpenCL_MakeEvent(native))
 
 
-def make_kernel(uintptr_t handle):
+def make_kernel(handle):
     """The `SyclKernel` of a `cl_kernel`."""
-    return SyclKernel._create(cl.DPCTLOpenCL_MakeKernel(<cl.cl_kernel>handle), None)
+    cdef cl.cl_kernel native = <cl.cl_kernel>native_handle(handle)
+    return SyclKernel._create(cl.DPCTLOpenCL_MakeKernel(native), None)
 
 
-def make_kernel_bundle(uintptr_t handle):
+def make_kernel_bundle(handle):
     """The `SyclKernelBundle` of a built `cl_program`."""
-    return SyclKernelBundle._create(cl.DPCTLOpenCL_MakeKernelBundle(<cl.cl_program>handle))
+    cdef cl.cl_program native = <cl.cl_program>native_handle(handle)
+    return SyclKernelBundle._create(cl.DPCTLOpenCL_MakeKernelBundle(native))
 
 
 def create_buffer_view(memory, SyclQueue queue=None):

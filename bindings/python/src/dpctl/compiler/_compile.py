@@ -51,6 +51,9 @@ def compile(
     The compiler's warnings become a `CompilerWarning`. Failure raises
     `SyclKernelBundleCompilationError`, whose message holds the log.
     """
+    for keyword, given in (("defines", defines), ("headers", headers)):
+        if given and not isinstance(given, Mapping):
+            raise TypeError(f"{keyword} must be a dict by name, not a {type(given).__name__}")
     if isinstance(include_dirs, (str, bytes, os.PathLike)):
         include_dirs = [include_dirs]
     folders = [os.fsencode(folder) for folder in include_dirs]
@@ -72,9 +75,9 @@ def compile(
         queue,
         text,
         name,
-        [(macro, _macro_text(macro, value)) for macro, value in dict(defines or {}).items()],
+        [(macro, _macro_text(macro, value)) for macro, value in (defines or {}).items()],
         folders,
-        [(key, _encode(value, f"header `{key}`")) for key, value in dict(headers or {}).items()],
+        [(key, _encode(value, f"header `{key}`")) for key, value in (headers or {}).items()],
         options,
     )
     warn_of(bundle._warnings(), stacklevel=2)
@@ -119,9 +122,10 @@ def _macro_text(macro: str, value: object) -> str:
         if math.isfinite(value):
             return repr(float(value)) + ("" if isinstance(value, float) else "f")
         return "NAN" if math.isnan(value) else "INFINITY" if value > 0 else "-INFINITY"
-    if isinstance(value, np.dtype) or (isinstance(value, type) and issubclass(value, np.number)):
-        if c_type := _C_TYPES.get(np.dtype(value).str[1:]):
-            return c_type
+    if isinstance(value, type) and issubclass(value, np.number):
+        value = np.dtype(value)
+    if isinstance(value, np.dtype) and value.str[1:] in _C_TYPES:
+        return _C_TYPES[value.str[1:]]
     raise TypeError(
         f"the value of macro `{macro}` must be text, a real number or the NumPy type of one, "
         f"not {value!r}"

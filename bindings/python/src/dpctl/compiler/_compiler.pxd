@@ -1,7 +1,8 @@
 cimport dpctl._backend as c
+from dpctl._handle cimport _Handle
 
 
-cdef api class SyclKernel [object PySyclKernelObject, type PySyclKernelType]:
+cdef api class SyclKernel(_Handle) [object PySyclKernelObject, type PySyclKernelType]:
     cdef c.DPCTLSyclKernelRef _ref
     cdef str _name
     cdef size_t _num_args
@@ -16,7 +17,9 @@ cdef api class SyclKernel [object PySyclKernelObject, type PySyclKernelType]:
     cdef c.DPCTLSyclKernelRef get_kernel_ref(self) noexcept
 
 
-cdef api class SyclKernelBundle [object PySyclKernelBundleObject, type PySyclKernelBundleType]:
+cdef api class SyclKernelBundle(_Handle) [
+    object PySyclKernelBundleObject, type PySyclKernelBundleType
+]:
     cdef c.DPCTLSyclKernelBundleRef _ref
     # The kernels that indexing has given out, by name.
     cdef dict _kernels

@@ -6,6 +6,7 @@ from libc.stdint cimport uint32_t, uintptr_t
 
 cimport dpctl._backend as c
 from dpctl._ffi cimport HostBuffer, c_string, checked, failure, host_buffer, take_text
+from dpctl._handle cimport _Handle
 from dpctl._sycl_queue cimport SyclQueue
 
 from dpctl._errors import SyclKernelBundleCompilationError
@@ -20,7 +21,7 @@ cdef extern from *:
 cdef object BLANK = object()
 
 
-cdef class SyclKernel:
+cdef class SyclKernel(_Handle):
     """A kernel, from `bundle["name"]`. Threads may launch it at the same time."""
 
     def __cinit__(self, token=None):
@@ -54,15 +55,6 @@ cdef class SyclKernel:
 
     def __repr__(self):
         return f"<dpctl.compiler.SyclKernel {self._name}>"
-
-    def __copy__(self):
-        return self
-
-    def __deepcopy__(self, memo):
-        return self
-
-    def __reduce__(self):
-        raise TypeError("a SyclKernel cannot be pickled: send its source, and build that again")
 
     def get_function_name(self):
         """The kernel's name."""
@@ -113,7 +105,7 @@ cdef class SyclKernel:
         return c.DPCTLKernel_GetCompileSubGroupSize(self._ref)
 
 
-cdef class SyclKernelBundle:
+cdef class SyclKernelBundle(_Handle):
     """Built kernels, from `SyclQueue.compile` or a `create_kernel_bundle_from_*` function.
 
     `bundle["name"]` is the kernel of that name, and the same object each time. Iterating gives the
@@ -144,15 +136,6 @@ cdef class SyclKernelBundle:
 
     def __repr__(self):
         return f"<dpctl.compiler.SyclKernelBundle [{', '.join(self.kernel_names)}]>"
-
-    def __copy__(self):
-        return self
-
-    def __deepcopy__(self, memo):
-        return self
-
-    def __reduce__(self):
-        raise TypeError("a SyclKernelBundle cannot be pickled: send its source, and build that again")
 
     def __getitem__(self, name):
         kernel = self._kernels.get(name)
@@ -199,7 +182,7 @@ cdef class SyclKernelBundle:
 
 
 cdef class SpecializationConstant:
-    """SpecializationConstant(spec_id, *args)\n--\n
+    """SpecializationConstant(spec_id, /, *args)\n--\n
     A value for a SPIR-V specialization constant. Its bytes are copied now.
 
     After the constant's id come a buffer or a NumPy value, a dtype and a value to convert to it,

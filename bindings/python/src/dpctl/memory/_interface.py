@@ -2,9 +2,12 @@
 
 import math
 import operator
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+
+from .._values import axis_order
 
 
 def _integers(values: Any, key: str) -> list[int]:
@@ -24,14 +27,12 @@ def _item_size(typestr: Any) -> int:
     return dtype.itemsize
 
 
-def _is_contiguous(shape: list[int], strides: list[int]) -> bool:
-    axes = sorted((stride, extent) for stride, extent in zip(strides, shape, strict=True))
-    expected = 1
-    for stride, extent in axes:
-        if extent > 1 and stride != expected:
-            return False
-        expected *= extent
-    return True
+def require_contiguous(shape: Sequence[int], strides: Sequence[int], step: int = 1) -> None:
+    """Refuses gaps and reversals. The axes may be in any order, and an element has size `step`."""
+    for stride, extent in sorted(zip(strides, shape, strict=True)):
+        if extent > 1 and stride != step:
+            raise ValueError(f"an array of shape {shape} and strides {strides} is not contiguous")
+        step *= extent
 
 
 def read_interface(source: object, contiguous: bool) -> tuple[int, int, object]:
@@ -41,7 +42,10 @@ def read_interface(source: object, contiguous: bool) -> tuple[int, int, object]:
     """
     interface = getattr(source, "__sycl_usm_array_interface__", None)
     if not isinstance(interface, dict):
-        raise ValueError(f"a {type(source).__name__} has no __sycl_usm_array_interface__")
+        raise ValueError(
+            f"a {type(source).__name__} has no __sycl_usm_array_interface__: to put host data on a "
+            "device, use queue.upload, or a memory object's copy_from_host"
+        )
     if (version := interface.get("version")) != 1:
         raise ValueError(f'the interface\'s "version" must be 1, not {version!r}')
     if interface.get("syclobj") is None:
@@ -61,9 +65,17 @@ def read_interface(source: object, contiguous: bool) -> tuple[int, int, object]:
         strides = _integers(interface["strides"], "strides")
         if len(strides) != len(shape):
             raise ValueError(f"the interface's strides {strides} do not match its shape {shape}")
-        if contiguous and not _is_contiguous(shape, strides):
-            raise ValueError(f"an array of shape {shape} and strides {strides} is not contiguous")
+        if contiguous:
+            require_contiguous(shape, strides)
         reaches = [stride * (extent - 1) for stride, extent in zip(strides, shape, strict=True)]
         first += sum(reach for reach in reaches if reach < 0)
         count = sum(map(abs, reaches)) + 1
     return address + first * size, count * size, interface["syclobj"]
+
+
+def describe_elements(source: Any) -> tuple[np.dtype[Any] | None, object, bool]:
+    """For a valid interface: the dtype (None for bytes), the axes' order, and if it is const."""
+    interface = source.__sycl_usm_array_interface__
+    dtype = np.dtype(interface["typestr"])
+    order = axis_order(interface["shape"], interface.get("strides"))
+    return None if dtype == np.uint8 else dtype, order, not interface["data"][1]

@@ -5,12 +5,16 @@ from dpctl._sycl_queue cimport SyclQueue
 cdef api class _Memory [object Py_MemoryObject, type Py_MemoryType]:
     cdef c.DPCTLSyclUSMRef _start
     cdef readonly Py_ssize_t nbytes
+    """Its size in bytes."""
     cdef readonly SyclQueue sycl_queue
+    """The queue that runs its methods' commands."""
     # Exactly one of these keeps the bytes: this object itself, the memory object that does, or
     # another library's object.
     cdef bint _owns
     cdef _Memory _base
     cdef readonly object reference_obj
+    """The other library's object that it is a view of, or None."""
+    cdef object __weakref__
 
     cdef c.DPCTLSyclUSMRef get_data_ptr(self) noexcept
 

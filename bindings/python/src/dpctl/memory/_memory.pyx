@@ -8,10 +8,12 @@ from cpython.pycapsule cimport PyCapsule_GetPointer, PyCapsule_IsValid
 from libc.stdint cimport uintptr_t
 
 cimport dpctl._backend as c
-from dpctl._ffi cimport checked, failure, host_buffer
+from dpctl._ffi cimport checked, failure, host_buffer, refuse_extras
 from dpctl._sycl_context cimport SyclContext
 from dpctl._sycl_device cimport SyclDevice
 from dpctl._sycl_queue cimport SyclQueue
+
+import ctypes
 
 import numpy
 
@@ -62,6 +64,14 @@ cdef int construct(
 ) except -1:
     if other is BLANK:
         return 0
+    if other is None:
+        raise TypeError(f"{type(memory).__name__} needs a number of bytes, or memory to view")
+    if isinstance(other, numpy.ndarray) and (other.ndim or other.dtype.kind not in "iu"):
+        if not hasattr(other, "__sycl_usm_array_interface__"):
+            raise TypeError(
+                f"{type(memory).__name__} takes a number of bytes, not a NumPy array: use "
+                "queue.upload(array), or allocate array.nbytes and call copy_from_host(array)"
+            )
     # Arrays have an `__index__` too.
     if isinstance(other, int) or (
         PyIndex_Check(other) and not hasattr(other, "__sycl_usm_array_interface__")
@@ -181,6 +191,12 @@ cdef class _Memory:
     def __repr__(self):
         return f"<USM-{self.get_usm_type()} memory of {self.nbytes} bytes at {self._pointer:#x}>"
 
+    def __copy__(self):
+        return class_of(self.get_usm_type_enum())(self, copy=True)
+
+    def __deepcopy__(self, memo):
+        return self.__copy__()
+
     def __reduce__(self):
         return _to_memory, (self.tobytes(), self.get_usm_type(), PICKLE_VERSION)
 
@@ -253,6 +269,11 @@ cdef class _Memory:
 
     def copy_from_host(self, obj):
         """Copies all of a contiguous buffer of any element type to its start."""
+        if isinstance(obj, (ctypes.c_void_p, ctypes._Pointer)):
+            raise TypeError(
+                "a pointer does not say how many bytes to copy: use queue.memcpy, or pass "
+                "bytes(pointer) to store the address itself"
+            )
         self.sycl_queue.memcpy(self, obj, host_buffer(obj, False).view.len)
 
     def copy_from_device(self, sycl_usm_ary):
@@ -273,14 +294,19 @@ cdef class _Memory:
 
 
 cdef class MemoryUSMShared(_Memory):
-    """Memory that moves between the host and the device, and is a Python buffer.
+    """MemoryUSMShared(other, *, alignment=0, queue=None, copy=False)\n--\n
+    Memory that moves between the host and the device, and is a Python buffer.
 
     `other` is a number of bytes to allocate, uninitialised, or an object with
     `__sycl_usm_array_interface__` to view, or with `copy=True` to copy. Without a `queue` it is
     allocated for the default device. Failure raises `USMAllocationError`.
     """
 
-    def __cinit__(self, other, *, Py_ssize_t alignment=0, SyclQueue queue=None, bint copy=False):
+    def __cinit__(
+        self, other=None, *extra, Py_ssize_t alignment=0, SyclQueue queue=None, bint copy=False,
+        **unknown,
+    ):
+        refuse_extras(self, extra, unknown)
         construct(self, c.DPCTL_USM_SHARED, other, alignment, queue, copy)
 
     def __getbuffer__(self, Py_buffer *view, int flags):
@@ -288,9 +314,15 @@ cdef class MemoryUSMShared(_Memory):
 
 
 cdef class MemoryUSMHost(_Memory):
-    """Host memory that the device can reach. It is made and used like `MemoryUSMShared`."""
+    """MemoryUSMHost(other, *, alignment=0, queue=None, copy=False)\n--\n
+    Host memory that the device can reach. It is made and used like `MemoryUSMShared`.
+    """
 
-    def __cinit__(self, other, *, Py_ssize_t alignment=0, SyclQueue queue=None, bint copy=False):
+    def __cinit__(
+        self, other=None, *extra, Py_ssize_t alignment=0, SyclQueue queue=None, bint copy=False,
+        **unknown,
+    ):
+        refuse_extras(self, extra, unknown)
         construct(self, c.DPCTL_USM_HOST, other, alignment, queue, copy)
 
     def __getbuffer__(self, Py_buffer *view, int flags):
@@ -298,10 +330,23 @@ cdef class MemoryUSMHost(_Memory):
 
 
 cdef class MemoryUSMDevice(_Memory):
-    """Memory on the device, which the host reaches by copies. It is made like `MemoryUSMShared`."""
+    """MemoryUSMDevice(other, *, alignment=0, queue=None, copy=False)\n--\n
+    Memory on the device, which the host reaches by copies. It is made like `MemoryUSMShared`.
+    """
 
-    def __cinit__(self, other, *, Py_ssize_t alignment=0, SyclQueue queue=None, bint copy=False):
+    def __cinit__(
+        self, other=None, *extra, Py_ssize_t alignment=0, SyclQueue queue=None, bint copy=False,
+        **unknown,
+    ):
+        refuse_extras(self, extra, unknown)
         construct(self, c.DPCTL_USM_DEVICE, other, alignment, queue, copy)
+
+    def __array__(self, dtype=None, copy=None):
+        """Always raises `TypeError`, since NumPy would otherwise make an array of one object."""
+        raise TypeError(
+            "NumPy cannot view device memory: use copy_to_host().view(dtype), or keep the data in "
+            "a dpctl.Array"
+        )
 
 
 def as_usm_memory(obj):
