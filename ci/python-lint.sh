@@ -16,6 +16,8 @@ cd bindings/python
 find src tests -name '*.px[di]' ! -name '_backend*' -print0 -o -name '*.pyx' -print0 |
     xargs -0 cython-lint
 mypy --cache-dir "$caches/mypy"
+awk '/^```$/ { exit } inside; /^```python/ { inside = 1 }' "$ROOT/docs/python.md" >"$caches/first_example.py"
+MYPYPATH=src mypy --cache-dir "$caches/mypy" "$caches/first_example.py"
 
 stubs=$PWD/tests/stubtest-allowlist.txt
 cd "$caches"

@@ -1,8 +1,11 @@
-"""The package as a whole: its names, its example, and extensions that are built against it."""
+"""The package as a whole: its names, its examples, and extensions that are built against it."""
 
+import ast
 import importlib.util
+import inspect
 import os
 import re
+import runpy
 import subprocess
 import sys
 import sysconfig
@@ -33,8 +36,13 @@ def test_the_version_is_the_librarys():
     assert dpctl.__version__ == re.search(r'^version = "(.*)"', manifest, re.MULTILINE)[1]
 
 
-def test_the_example():
+def test_the_demo():
     assert "\n0 of 75000 elements differ" in output(sys.executable, HERE / "../examples/demo.py")
+
+
+@pytest.mark.parametrize("name", ["jacobi", "conjugate_gradient"])
+def test_a_solver_agrees_with_numpy(name):
+    assert runpy.run_path(HERE / f"../examples/{name}.py")["main"]()
 
 
 def test_listing_the_platforms(capsys):
@@ -84,9 +92,17 @@ def test_a_cython_extension(tmp_path, queue, kernels):
     assert memory.tobytes() == bytes(2)
 
 
-def test_the_guides_examples_print_what_they_say(run_python):
-    guide = (CHECKOUT / "docs/python.md").read_text()
-    blocks = re.findall(r"```python\n(.*?)```", guide, re.DOTALL)
-    # The later ones use PyOpenCL, which would bypass the test driver.
-    for block in blocks[:1] if "DPCTL_OPENCL_LIBRARY" in os.environ else blocks:
-        assert run_python(block).splitlines() == re.findall(r"print.*  # (.*)", block)
+@pytest.mark.parametrize("page", ["README.md", "docs/python.md"])
+def test_the_manuals_examples_print_what_they_say(run_python, page):
+    blocks = re.findall(r"```python\n(.*?)```", (CHECKOUT / page).read_text(), re.DOTALL)
+    assert blocks
+    for block in blocks:
+        # PyOpenCL would bypass the test driver.
+        if "pyopencl" not in block or "DPCTL_OPENCL_LIBRARY" not in os.environ:
+            assert run_python(block).splitlines() == re.findall(r"print.*  # (.*)", block)
+
+
+def test_the_stubs_carry_the_docstrings():
+    stub = ast.parse((Path(dpctl.__file__).parent / "_sycl_queue.pyi").read_text())
+    launch = next(node for node in ast.walk(stub) if getattr(node, "name", "") == "launch")
+    assert ast.get_docstring(launch) == inspect.getdoc(dpctl.SyclQueue.launch)
