@@ -40,11 +40,12 @@ bench_rust() {
 }
 
 bench_python() {
-    [[ $driver == intel ]] || { say "Skipped: it compares with Intel's dpctl, which needs DRIVER=intel" && return; }
+    local theirs=
+    [[ $driver != intel ]] || theirs=$intels/bin/python
     need install_python_tools
     python3 -m venv "$SCRATCH/ours"
     CARGO_TARGET_DIR=$(target_dir) "$SCRATCH/ours/bin/pip" install --quiet ./bindings/python numpy pyopencl
-    "$SCRATCH/ours/bin/python" benches/launch.py "$SCRATCH/ours/bin/python" "$intels/bin/python"
+    "$SCRATCH/ours/bin/python" benches/launch.py "$SCRATCH/ours/bin/python" "$theirs"
 }
 
 (($#)) || set -- c rust python
