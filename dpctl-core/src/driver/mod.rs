@@ -92,6 +92,9 @@ pub(crate) struct Workarounds {
     /// A launch crashes if the kernel's list of indirectly used memory names a freed allocation.
     /// The list cannot be empty, so we replace it with one that names a placeholder.
     pub(crate) stale_indirect_list_crashes: bool,
+    /// A sampler whose type is a `typedef` is taken for a buffer, which crashes the launch. We refuse
+    /// the launch.
+    pub(crate) sampler_typedefs_crash: bool,
     /// `CL_KERNEL_WORK_GROUP_SIZE` is 256 even for a kernel that runs in groups of 1024. We leave
     /// that check to the driver.
     pub(crate) understates_group_size: bool,

@@ -48,6 +48,7 @@ fn pocl(
                 groups: u32::MAX.into(),
                 ..UNLIMITED
             }),
+            sampler_typedefs_crash: true,
             zero_group_multiple: !version.contains("PoCL 3."),
             binary_spoils_variables: true,
             hides_global_variables: true,

@@ -126,6 +126,16 @@ impl Kernel {
             &self.context().backend().handle,
             &self.0.targets[0].0.device,
         );
+        if wanted == Kind::Sampler
+            && device.driver().workarounds.sampler_typedefs_crash
+            && self.parameters()[index].type_name() != Some("sampler_t")
+        {
+            bail!(
+                Unsupported,
+                "the driver of {device} would crash on {parameter}: declare it as `sampler_t`, \
+                 without the `typedef`"
+            );
+        }
         // SAFETY: the caller's promise.
         let Some(object) = (unsafe { cl::Object::at(address, context, device.handle()) }) else {
             bail!(

@@ -3,17 +3,17 @@
 use std::ffi::c_void;
 use std::ptr::{null, null_mut};
 
-use dpctl_core::ErrorKind::{ContextMismatch, KernelArgument};
-use dpctl_core::{Arg, Context, UsmKind};
+use dpctl_core::ErrorKind::{ContextMismatch, KernelArgument, Unsupported};
+use dpctl_core::{Arg, Context, PlatformVendor, UsmKind};
 use dpctl_test_utils::cl::{self, *};
 use dpctl_test_utils::{Driver, Setup, isolated, skip};
 
 use crate::bundle::{build, new_context};
 use crate::rig::{Rig, assert_refused, launch};
 
-const SOURCE: &str = "typedef sampler_t reader; typedef image2d_t picture;
+const SOURCE: &str = "typedef image2d_t picture;
     kernel void k(global uint *out, global uint *buffer, image2d_t image, sampler_t sampler,
-                  picture other_image, reader other_sampler) {
+                  picture other_image) {
         *out = read_imageui(image, sampler, (int2)(0, 0)).x;
     }";
 
@@ -90,13 +90,12 @@ fn a_handle_must_be_of_its_parameters_kind_and_context() {
             ours.image,
             ours.sampler,
             ours.image,
-            ours.sampler,
         ];
         handles[index] = handle;
-        let bytes = handles.map(|handle| handle.expose_provenance().to_ne_bytes());
+        let sampler = handles[3].expose_provenance().to_ne_bytes();
         let mut args = handles.map(Arg::Buffer);
         args[0] = Arg::Pointer(out.as_ptr());
-        [args[3], args[5]] = [Arg::Raw(&bytes[3]), Arg::Raw(&bytes[5])];
+        args[3] = Arg::Raw(&sampler);
         launch(&rig.queue, &kernel, 1, &args, &[])?.wait()
     };
     for (index, handle, words) in [
@@ -109,7 +108,7 @@ fn a_handle_must_be_of_its_parameters_kind_and_context() {
         (3, ours.buffer, "takes a sampler, but was given a buffer"),
         (3, null_mut(), "given null"),
         (4, ours.buffer, "takes an image, but was given a buffer"),
-        (5, ours.image, "takes a sampler, but was given a 2-D image"),
+        (3, ours.image, "takes a sampler, but was given a 2-D image"),
     ] {
         let parameter = format!("parameter {index}");
         assert_refused(run(index, handle), KernelArgument, &[&parameter, words]);
@@ -132,6 +131,31 @@ fn a_handle_must_be_of_its_parameters_kind_and_context() {
     }
     run(1, null_mut()).unwrap();
     assert_eq!(rig.download(&out)[0], 7);
+}
+
+#[test]
+fn a_sampler_behind_a_typedef_is_checked_or_else_refused() {
+    let rig = Rig::new();
+    let device = rig.queue.device();
+    if device.info().max_read_image_args == 0 {
+        skip!("the device has no images");
+    }
+    let source = "typedef sampler_t reader; kernel void k(reader sampler) {}";
+    let kernel = build(&rig.context, source, "")
+        .unwrap()
+        .kernel("k")
+        .unwrap();
+    let objects = Objects::new(&rig.context);
+    let run = |handle: *mut c_void| {
+        let bytes = handle.expose_provenance().to_ne_bytes();
+        launch(&rig.queue, &kernel, 1, &[Arg::Raw(&bytes)], &[])?.wait()
+    };
+    if device.platform().known_vendor() == PlatformVendor::Pocl {
+        assert_refused(run(objects.sampler), Unsupported, &["`sampler_t`"]);
+    } else {
+        assert_refused(run(objects.buffer), KernelArgument, &["takes a sampler"]);
+        run(objects.sampler).unwrap();
+    }
 }
 
 #[test]
