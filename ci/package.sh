@@ -19,7 +19,7 @@ cargo package --quiet --allow-dirty --workspace --no-verify
 say "Building the released crates from their packages"
 mkdir "$SCRATCH/packaged"
 cp Cargo.lock "$SCRATCH/packaged"
-for crate in dpctl-core dpctl-rs dpctl-capi; do
+for crate in dpctl-spirv dpctl-core dpctl-rs dpctl-capi; do
     id=$(cargo pkgid "$crate")
     mkdir "$SCRATCH/packaged/$crate"
     # A package's files all have one old date, by which an earlier build would look fresh.
@@ -33,6 +33,7 @@ members = ["dpctl-*"]
 
 [patch.crates-io]
 dpctl-core = { path = "dpctl-core" }
+dpctl-spirv = { path = "dpctl-spirv" }
 END
 cargo build --quiet --manifest-path "$SCRATCH/packaged/Cargo.toml"
 

@@ -6,12 +6,9 @@
 source "$(dirname "$0")/lib.sh"
 
 # Fewer passes than this means that tests which Intel's dpctl runs on two cores are being skipped.
-declare -A least_passed=([intel]=1424 [pocl]=1423)
-# docs/compatibility.md gives the reasons.
-declare -A exceptions=(
-    [intel]="test_get_include"
-    [pocl]="test_get_include test_create_program_from_spirv_ocl"
-)
+least_passed=1424
+# docs/compatibility.md gives the reason.
+exceptions=test_get_include
 
 # fetch_suite FOLDER: only the tests are kept, and they are the same in every wheel.
 # shellcheck disable=SC2317 # `cached` calls it
@@ -58,7 +55,7 @@ judge() {
     local status=0
     need use_driver "$1"
     PYTHONPATH=$ROOT/ci/python limited 600 env/bin/python -m pytest --quiet -p no:cacheprovider \
-        -p intel_suite --must-fail="${exceptions[$1]}" --least-passed="${least_passed[$1]}" \
+        -p intel_suite --must-fail="$exceptions" --least-passed="$least_passed" \
         --basetemp "tmp-$1" tests >"$1.log" 2>&1 || status=1
     # The two runs go side by side, so each prints its output when it ends.
     say "Intel's tests on $1"

@@ -2,7 +2,7 @@
 
 use std::ffi::c_void;
 
-use dpctl_core::{Aspect, DeviceType, Selector};
+use dpctl_core::{Aspect, DeviceType, KernelBundle, Selector};
 
 use crate::boundary::{guard, invalid, unavailable};
 use crate::enums::*;
@@ -274,10 +274,10 @@ extern "C" fn DPCTLDevice_DisablePeerAccess(device: DPCTLSyclDeviceRef, peer: DP
     })
 }
 
-/// Whether the driver builds kernel bundles from SPIR-V.
+/// Whether kernel bundles can be built from SPIR-V, by the driver or by translation to OpenCL C.
 #[unsafe(no_mangle)]
 extern "C" fn DPCTLDevice_CanCompileSPIRV(device: DPCTLSyclDeviceRef) -> bool {
-    guard(|| Ok(!device.get()?.info().spirv_versions.is_empty()))
+    guard(|| Ok(KernelBundle::can_build_spirv(device.get()?)?))
 }
 
 /// Whether the driver builds kernel bundles from OpenCL C.

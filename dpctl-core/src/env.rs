@@ -26,7 +26,12 @@ pub(crate) fn is_on(variable: &str) -> Result<bool> {
     Ok(setting?.unwrap_or(true))
 }
 
-fn parse<T>(variable: &str, expected: &str, read: fn(&str) -> Option<T>) -> Result<Option<T>> {
+/// The setting as `read` understands it. `expected` says what that takes, for the error.
+pub(crate) fn parse<T>(
+    variable: &str,
+    expected: &str,
+    read: fn(&str) -> Option<T>,
+) -> Result<Option<T>> {
     let Some(value) = text(variable) else {
         return Ok(None);
     };

@@ -1,7 +1,6 @@
 //! The private parsers, for fuzz targets. Each says whether it accepts its input, and never panics.
 
 use crate::cache::{self, CachedProgram};
-use crate::spirv::Module;
 
 /// Parses a filter string.
 pub fn filter_string(bytes: &[u8]) -> bool {
@@ -13,11 +12,6 @@ pub fn filter_string(bytes: &[u8]) -> bool {
 /// Parses a value of `ONEAPI_DEVICE_SELECTOR`.
 pub fn device_selector(bytes: &[u8]) -> bool {
     crate::device::visibility::Visibility::parse(&String::from_utf8_lossy(bytes)).is_ok()
-}
-
-/// Reads a SPIR-V module.
-pub fn spirv(bytes: &[u8]) -> bool {
-    Module::parse(bytes).is_ok()
 }
 
 /// Reads a cache file, and also a bare body, since no fuzzer gets past the file's checksum.

@@ -47,14 +47,12 @@ mod registry;
 mod schedule;
 mod selector;
 mod signature;
-mod spirv;
 mod strides;
 mod sync;
 mod threads;
 mod timer;
 pub mod tracked;
 
-pub use self::spirv::is_spirv;
 pub use arg::{Arg, Element, ScalarType, UsmKind};
 pub use context::{Allocation, AllocationRequest, Context, PointerInfo};
 pub use device::{
@@ -63,6 +61,7 @@ pub use device::{
     Platform, PlatformVendor, VectorWidths,
 };
 pub use diagnosis::{Diagnosis, DriverEntry};
+pub use dpctl_spirv::is_spirv;
 pub use error::{Error, ErrorKind, Result};
 pub use event::{Event, EventStatus, Profile};
 pub use kernel::{Fit, Kernel, KernelBundle, KernelInfo};
@@ -70,7 +69,7 @@ pub use memory::{HostAccess, PoolStats};
 /// OpenCL's types and constants, for the calls that take or return native handles.
 pub use opencl_sys as sys;
 pub use os::check_not_forked;
-pub use program::{Source, Specialization};
+pub use program::{Source, Specialization, Translation, translate_spirv};
 pub use queue::{Queue, QueueOptions, TaskError};
 pub use range::{AxisOrder, Extents, NdRange};
 pub use schedule::ErrorHandler;

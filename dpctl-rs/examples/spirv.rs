@@ -1,21 +1,13 @@
 //! Builds one SPIR-V module twice, with different values of a specialization constant.
 
-use dpctl::{KernelBundle, Queue, Selector};
+use dpctl::{KernelBundle, Queue};
 
 const MODULE: &[u8] = include_bytes!("kernels/power.spv");
 const EXPONENT_ID: u32 = 0;
 
 fn main() -> dpctl::Result<()> {
-    let takes_spirv = Selector::from_fn(|device| {
-        let score = Selector::default().score(device);
-        score.filter(|_| !device.info().spirv_versions.is_empty())
-    });
-    let Ok(device) = takes_spirv.select() else {
-        eprintln!("No driver here takes SPIR-V. Intel's drivers and PoCL 7 do.");
-        // The status that test runners take as "skipped".
-        std::process::exit(77);
-    };
-    let queue = Queue::builder().device(&device).build()?;
+    let queue = Queue::new()?;
+    let device = queue.device();
 
     for (exponent, expected) in [(3i32, [1.0, 8.0, 27.0]), (5, [1.0, 32.0, 243.0])] {
         let bundle = KernelBundle::from_spirv(MODULE)

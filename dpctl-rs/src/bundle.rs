@@ -31,11 +31,9 @@ impl KernelBundle {
         }
     }
 
-    /// Starts a build of a SPIR-V module. Not every driver takes one: see
-    /// [`DeviceInfo::spirv_versions`](crate::DeviceInfo::spirv_versions).
-    ///
-    /// Its structure is checked, but not every instruction, and a driver's compiler can crash on a
-    /// meaningless one: run `spirv-val` on a module that you do not trust.
+    /// Starts a build of a SPIR-V module. It is validated first, and translated to OpenCL C if the
+    /// driver does not take it. A kernel that cannot be translated exactly is left out, and
+    /// [`Self::kernel`] says why.
     pub fn from_spirv(module: &[u8]) -> SpirvBuilder<'_> {
         SpirvBuilder {
             module,

@@ -77,8 +77,6 @@ def test_a_spirv_file(queue):
     path = CHECKOUT / "dpctl-core/tests/spirv/constants.spv"
     with pytest.raises(ValueError, match="is SPIR-V"):
         compile(queue, path, defines={"N": 1})
-    if not queue.sycl_device.can_compile("spirv"):
-        pytest.skip("the driver takes no SPIR-V")
     assert "add_constant" in compile(queue, path)
 
 

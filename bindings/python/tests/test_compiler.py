@@ -101,17 +101,14 @@ def test_parsing_constants_of_each_type(order):
     )
 
 
-def test_specializing_spirv_where_the_device_takes_it(queue):
+def test_specializing_spirv(queue):
     found = dpctl.program.utils.parse_spirv_specializations(CONSTANTS)
     assert [(info.spec_id, info.dtype, info.default_value) for info in found] == [
         (7, "u4", 100),
         (8, "?", False),
         (9, "f4", 2.0),
     ]
-    if not queue.sycl_device.can_compile("spirv"):
-        with pytest.raises(SyclKernelBundleCompilationError, match="SPIR-V"):
-            create_kernel_bundle_from_spirv(queue, CONSTANTS)
-        return
+    assert queue.sycl_device.can_compile("spirv")
     changed = [SpecializationConstant(7, "i4", 5), SpecializationConstant(8, True)]
     for constants, expected in [(None, [100, 101]), (changed, [-5, -6])]:
         bundle = create_kernel_bundle_from_spirv(queue, CONSTANTS, specializations=constants)

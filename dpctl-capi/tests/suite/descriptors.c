@@ -262,8 +262,7 @@ static void check_aspects(void) {
     CHECK(DPCTLDevice_GetDeviceType(device) == (expected[cpu]   ? DPCTL_CPU
                                                 : expected[gpu] ? DPCTL_GPU
                                                                 : DPCTL_ACCELERATOR));
-    CHECK(DPCTLDevice_CanCompileSPIRV(device) ==
-          (strstr(text(CL_DEVICE_IL_VERSION), "SPIR-V") != NULL));
+    CHECK(DPCTLDevice_CanCompileSPIRV(device));
     CHECK(!DPCTLDevice_CanCompileSYCL(device));
 }
 

@@ -239,11 +239,7 @@ TEST(spirv_is_specialized_and_damage_is_refused) {
     CHECK(file);
     size_t size = fread(module, 1, sizeof module, file);
     fclose(file);
-    if (!DPCTLDevice_CanCompileSPIRV(device)) {
-        REFUSED(DPCTLKernelBundle_CreateFromSpirv(context, device, module, size, NULL, 0, NULL),
-                UNSUPPORTED, "SPIR-V");
-        return;
-    }
+    CHECK(DPCTLDevice_CanCompileSPIRV(device));
     REFUSED(DPCTLKernelBundle_CreateFromSpirv(context, device, module, size - 8, NULL, 0, NULL),
             BUILD, "SPIR-V");
     REFUSED(DPCTLKernelBundle_CreateFromSpirv(context, device, KERNELS, 64, NULL, 0, NULL), BUILD,

@@ -11,7 +11,7 @@ use crate::cache::{Key, KeyBuilder};
 use crate::context::Context;
 use crate::device::Device;
 use crate::error::{Result, bail};
-use crate::program::{Code, Program, Source, Specialization};
+use crate::program::{Code, Program, Route, Source, Specialization};
 use crate::registry::Registry;
 use crate::{cl, os};
 
@@ -59,6 +59,11 @@ impl KernelBundle {
         Self::build(context, device, source.key(), options, code)
     }
 
+    /// Whether [`Self::from_spirv`] works for `device`, by its driver or by translation.
+    pub fn can_build_spirv(device: &Device) -> Result<bool> {
+        Ok(Route::chosen()?.reaches(device))
+    }
+
     /// Builds a SPIR-V module for one device of `context`. Of two values for one specialization
     /// constant, the later counts.
     pub fn from_spirv(
@@ -75,13 +80,16 @@ impl KernelBundle {
             Self::MAX_SPECIALIZATIONS,
             "specialization constants",
         )?;
-        let mut key = KeyBuilder::default();
-        key.field("SPIR-V").field(module).field(options);
+        let (route, mut key) = (Route::chosen()?, KeyBuilder::default());
+        key.field("SPIR-V")
+            .field([route as u8])
+            .field(module)
+            .field(options);
         for &Specialization { id, value } in specializations {
             check_limit(value.len(), 1 << 10, "bytes for a specialization constant")?;
             key.field(id.to_le_bytes()).field(value);
         }
-        let code = || Code::spirv(module, specializations, device);
+        let code = || Code::spirv(module, specializations, device, route);
         Self::build(context, device, key.finish(), options, code)
     }
 

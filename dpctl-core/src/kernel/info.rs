@@ -1,5 +1,6 @@
 //! What a kernel needs and allows on one device.
 
+use dpctl_spirv::TranslatedKernel;
 use opencl_sys::{
     CL_DEVICE_PREFERRED_WORK_GROUP_SIZE_MULTIPLE, CL_INVALID_OPERATION, CL_INVALID_VALUE,
     CL_KERNEL_COMPILE_NUM_SUB_GROUPS, CL_KERNEL_COMPILE_SUB_GROUP_SIZE_INTEL,
@@ -37,6 +38,19 @@ pub struct KernelInfo {
 }
 
 impl KernelInfo {
+    /// Describes the sub-groups that a translation provides, of which the driver knows nothing.
+    pub(super) fn adjust_to(&mut self, kernel: &TranslatedKernel) {
+        if let Some(size) = kernel.sub_group_size {
+            self.max_sub_group_size = size;
+            self.max_num_sub_groups = (self.work_group_size as u32).div_ceil(size);
+            self.compile_sub_group_size = if kernel.requires_sub_group_size {
+                size
+            } else {
+                0
+            };
+        }
+    }
+
     /// `kernel` must have no arguments set, since drivers count those as its own local memory.
     pub(super) fn read(kernel: &cl::Kernel, device: &Device) -> Result<Self> {
         let (handle, info) = (device.handle(), device.info());

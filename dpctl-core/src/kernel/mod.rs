@@ -75,7 +75,7 @@ impl Kernel {
         let adopted = match unsafe { KernelBundle::from_native(handle.program()?) } {
             // The limits come from a fresh copy, since this kernel may have arguments set.
             Ok(bundle) => {
-                let copy = Inner::new(&bundle, &handle.name()?)?;
+                let copy = Inner::new(&bundle, bundle.program().name_of(&handle.name()?))?;
                 Inner { handle, ..copy }
             }
             Err(error) if may_be_disowned && error.opencl_code() == Some(CL_INVALID_PROGRAM) => {
@@ -107,7 +107,7 @@ impl Kernel {
                 self.name()
             );
         };
-        cl::Kernel::new(&bundle.program().handle, self.name())
+        bundle.program().new_kernel(self.name())
     }
 
     #[inline]
@@ -165,9 +165,14 @@ impl Inner {
     fn new(bundle: &KernelBundle, name: &str) -> Result<Self> {
         let program = bundle.program();
         let parameters = program.find(name)?.parameters.clone();
-        let handle = cl::Kernel::new(&program.handle, name)?;
-        let with_info =
-            |target: &Target| Ok((target.clone(), KernelInfo::read(&handle, &target.device)?));
+        let handle = program.new_kernel(name)?;
+        let with_info = |target: &Target| {
+            let mut info = KernelInfo::read(&handle, &target.device)?;
+            if let Some(kernel) = program.translation(name) {
+                info.adjust_to(kernel);
+            }
+            Ok((target.clone(), info))
+        };
         Ok(Self {
             targets: program
                 .targets()

@@ -8,7 +8,7 @@ use lru::LruCache;
 use super::Program;
 use super::recipe::{Code, Recipe};
 use crate::backend::Backend;
-use crate::cache::{self, CachedProgram, Disk, Key, Settings, Stored};
+use crate::cache::{self, CachedProgram, Disk, Key, KeyBuilder, Settings, Stored};
 use crate::cl;
 use crate::device::Device;
 use crate::error::{Result, bail};
@@ -50,6 +50,13 @@ impl Programs {
             options,
         };
         let settings = Settings::get()?;
+        // Another version of the library may translate a module differently.
+        let inputs = recipe.code.translated().map_or(inputs, |translated| {
+            let mut key = KeyBuilder::default();
+            key.field(inputs.as_bytes())
+                .field(&translated.source)
+                .finish()
+        });
         let key = variables
             .filter(|_| settings.enabled && recipe.is_pure())
             .and_then(|variables| cache::disk_key(&inputs, device, variables));

@@ -9,17 +9,20 @@ mod recipe;
 mod scratch;
 pub(crate) mod signatures;
 mod source;
+mod spirv;
 mod text;
 mod unit;
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
+use dpctl_spirv::TranslatedKernel;
 use opencl_sys::CL_DEVICE_NON_UNIFORM_WORK_GROUP_SUPPORT;
 
 pub(crate) use self::build::Programs;
 pub(crate) use self::recipe::Code;
-pub use self::recipe::Specialization;
 pub use self::source::Source;
+pub(crate) use self::spirv::Route;
+pub use self::spirv::{Specialization, Translation, translate_spirv};
 pub(crate) use self::text::normalize;
 use crate::cl;
 use crate::device::Device;
@@ -33,6 +36,8 @@ pub(crate) struct Program {
     targets: Vec<Target>,
     pub(crate) kernels: Vec<Signature>,
     index_by_name: HashMap<String, usize>,
+    /// What became of each kernel of a SPIR-V module. Empty unless that was translated.
+    translated: BTreeMap<String, Result<TranslatedKernel>>,
     pub(crate) log: String,
     /// Whether a passing fault of the driver left types unknown that another build may learn.
     is_missing_types: bool,
@@ -77,6 +82,7 @@ impl Program {
             index_by_name: names.zip(0..kernels.len()).rev().collect(),
             kernels,
             log,
+            translated: BTreeMap::new(),
             is_missing_types: false,
         }
     }
@@ -123,9 +129,30 @@ impl Program {
         self.index_by_name.contains_key(name)
     }
 
+    /// How the kernel `name` was translated from SPIR-V, if it was.
+    pub(crate) fn translation(&self, name: &str) -> Option<&TranslatedKernel> {
+        self.translated.get(name)?.as_ref().ok()
+    }
+
+    /// A new native kernel for `name`, which the driver may know by another name.
+    pub(crate) fn new_kernel(&self, name: &str) -> Result<cl::Kernel> {
+        let symbol = self.translation(name).map_or(name, |kernel| &kernel.symbol);
+        cl::Kernel::new(&self.handle, symbol)
+    }
+
+    /// Our name for the kernel that the driver calls `symbol`.
+    pub(crate) fn name_of<'a>(&'a self, symbol: &'a str) -> &'a str {
+        let mut names = self.translated.keys();
+        let found = names.find(|name| self.translation(name).is_some_and(|k| k.symbol == symbol));
+        found.map_or(symbol, String::as_str)
+    }
+
     pub(crate) fn find(&self, name: &str) -> Result<&Signature> {
         if let Some(&index) = self.index_by_name.get(name) {
             return Ok(&self.kernels[index]);
+        }
+        if let Some(Err(refusal)) = self.translated.get(name) {
+            return Err(refusal.clone());
         }
         let names: Vec<_> = self
             .kernels

@@ -28,6 +28,28 @@ pub(super) fn replace_quoted_folders(
     Ok(replaced + &options[copied..])
 }
 
+/// `options`, less those that only say how to read source text.
+pub(super) fn without_those_for_source(options: &str) -> String {
+    const FOR_SOURCE: [&str; 6] = [
+        "-D",
+        "-U",
+        "-I",
+        "-W",
+        "-cl-std=",
+        "-cl-single-precision-constant",
+    ];
+
+    let (mut kept, mut words) = (Vec::new(), words(options).map(|word| &options[word]));
+    while let Some(word) = words.next() {
+        if matches!(word, "-D" | "-U" | "-I") {
+            words.next();
+        } else if !FOR_SOURCE.iter().any(|start| word.starts_with(start)) {
+            kept.push(word);
+        }
+    }
+    kept.join(" ")
+}
+
 /// Where each use of `flag` lies, with its value, which may be joined to it or be the next word.
 fn values<'a>(options: &'a str, flag: &'a str) -> impl Iterator<Item = (Range<usize>, &'a str)> {
     let mut words = words(options);
@@ -77,6 +99,12 @@ mod tests {
             let replaced = replace_quoted_folders(options, |folder| Ok(format!("<{folder}>")));
             assert_eq!(replaced.unwrap(), expected);
         }
+    }
+
+    #[test]
+    fn options_for_source_text_can_be_dropped() {
+        let options = "-Duint=char -I \"a b\"\t-cl-mad-enable -D x -Werror -cl-std=CL3.0 -g";
+        assert_eq!(without_those_for_source(options), "-cl-mad-enable -g");
     }
 
     #[test]

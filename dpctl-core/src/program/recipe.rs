@@ -3,6 +3,7 @@
 use std::convert::identity;
 use std::ffi::CString;
 
+use super::spirv::{Form, Route, Specialization, Spirv, Translated};
 use super::unit::{Input, Unit};
 use super::{Program, Source, Target, options, probe, ptx, signatures};
 use crate::cache::{self, CachedProgram};
@@ -11,25 +12,16 @@ use crate::device::Device;
 use crate::driver::pocl_cache;
 use crate::error::{Error, ErrorKind, Result, bail, error};
 use crate::schedule::exit;
-use crate::spirv::Module;
+use crate::signature::Signature;
 
 /// Asks a driver to keep what it knows about parameters.
 const ARG_INFO: &str = "-cl-kernel-arg-info";
 /// A larger binary is not searched for variables, and is taken to have some.
 const MAX_PTX_BYTES: usize = 64 << 20;
 
-/// The value for one specialization constant of a SPIR-V module.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Specialization<'a> {
-    /// The constant's `SpecId`.
-    pub id: u32,
-    /// The bytes of the value. A boolean takes one.
-    pub value: &'a [u8],
-}
-
 pub(crate) enum Code<'a> {
     Source(Unit<'a>),
-    Spirv(Module, &'a [Specialization<'a>]),
+    Spirv(Box<Spirv<'a>>),
 }
 
 impl<'a> Code<'a> {
@@ -44,59 +36,17 @@ impl<'a> Code<'a> {
         bytes: &[u8],
         specializations: &'a [Specialization<'a>],
         device: &Device,
+        route: Route,
     ) -> Result<Self> {
-        let module = Module::parse(bytes)?;
-        for specialization in specializations {
-            check_specialization(&module, specialization)?;
-        }
-        let (info, (major, minor)) = (device.info(), module.version());
-        match info.spirv_versions.iter().max() {
-            None => bail!(
-                Unsupported,
-                "the driver of {device} does not take SPIR-V: build from OpenCL C instead"
-            ),
-            Some(&newest) if newest < (major.into(), minor.into()) => bail!(
-                Unsupported,
-                "the module is SPIR-V {major}.{minor}, but {device} takes at most {}.{}",
-                newest.0,
-                newest.1
-            ),
-            Some(_) => {}
-        }
-        if module.address_bits != info.address_bits {
-            bail!(
-                Build,
-                "the SPIR-V module has {}-bit pointers, but {device} has {}-bit pointers",
-                module.address_bits,
-                info.address_bits
-            );
-        }
-        if !specializations.is_empty() && device.usable_version() < (2, 2) {
-            bail!(
-                Unsupported,
-                "specialization constants need OpenCL 2.2, which {device} lacks"
-            );
-        }
-        Ok(Self::Spirv(module, specializations))
+        let spirv = Spirv::new(bytes, specializations, device, route)?;
+        Ok(Self::Spirv(Box::new(spirv)))
     }
-}
 
-fn check_specialization(
-    module: &Module,
-    &Specialization { id, value }: &Specialization<'_>,
-) -> Result<()> {
-    match module.constants.get(&id) {
-        None => bail!(
-            InvalidArgument,
-            "the SPIR-V module has no specialization constant {id}: its ids are {:?}",
-            module.constants.keys()
-        ),
-        Some(&Some(size)) if size != value.len() => bail!(
-            InvalidArgument,
-            "specialization constant {id} takes {size} bytes, but was given {}",
-            value.len()
-        ),
-        Some(_) => Ok(()),
+    pub(super) fn translated(&self) -> Option<&Translated> {
+        match self {
+            Self::Source(_) => None,
+            Self::Spirv(spirv) => spirv.translated(),
+        }
     }
 }
 
@@ -119,8 +69,8 @@ impl Recipe<'_> {
 
     /// Whether `program` may have variables of its own, which two bundles must not share.
     pub(super) fn may_hold_state(&self, program: &Program) -> bool {
-        if let Code::Spirv(module, _) = &self.code {
-            return module.has_global_variables;
+        if let Code::Spirv(spirv) = &self.code {
+            return spirv.module.has_global_variables();
         }
         let workarounds = &self.device.driver().workarounds;
         if workarounds.variables_show_only_in_ptx {
@@ -142,7 +92,7 @@ impl Recipe<'_> {
     pub(super) fn compile(&self) -> Result<Program> {
         match &self.code {
             Code::Source(unit) => self.compile_source(&unit.prepare()?),
-            Code::Spirv(module, specializations) => self.compile_spirv(module, specializations),
+            Code::Spirv(spirv) => self.compile_spirv(spirv),
         }
     }
 
@@ -171,19 +121,46 @@ impl Recipe<'_> {
         .inspect_err(|error| log::warn!("the types of some parameters go unchecked: {error}"));
         Ok(Program {
             is_missing_types: probed.is_err(),
-            ..Program::new(handle, vec![self.target()?], kernels, log)
+            ..self.program(handle, kernels, log)?
         })
     }
 
-    fn compile_spirv(&self, module: &Module, constants: &[Specialization<'_>]) -> Result<Program> {
-        let handle = cl::Program::with_spirv(self.context, module.bytes())
-            .map_err(|error| self.failure(error))?;
-        for constant in constants {
-            handle.specialize(constant.id, constant.value)?;
-        }
-        let log = self.build(&handle, self.options, identity)?;
-        let kernels = module.kernels.clone();
-        Ok(Program::new(handle, vec![self.target()?], kernels, log))
+    fn compile_spirv(&self, spirv: &Spirv<'_>) -> Result<Program> {
+        let (handle, log) = match &spirv.form {
+            Form::Native(constants) => {
+                let bytes = bytemuck::cast_slice(spirv.module.words());
+                let handle = cl::Program::with_spirv(self.context, bytes)
+                    .map_err(|error| self.failure(error))?;
+                for constant in *constants {
+                    handle.specialize(constant.id, constant.value)?;
+                }
+                let log = self.build(&handle, self.options, identity)?;
+                (handle, log)
+            }
+            Form::Translated(translated) => {
+                let text = CString::new(translated.source.as_str())
+                    .map_err(|_| error!(Build, "the translated module holds a NUL byte"))?;
+                let handle = cl::Program::with_source(self.context, &text)?;
+                // A mistake in the options is one on every driver.
+                driver_options(self.options)?;
+                let log = self.build(&handle, &translated.options(self.options), identity)?;
+                (handle, translated.warnings() + &log)
+            }
+        };
+        self.program(handle, spirv.signatures(), log)
+    }
+
+    fn program(
+        &self,
+        handle: cl::Program,
+        kernels: Vec<Signature>,
+        log: String,
+    ) -> Result<Program> {
+        let translated = self.code.translated().map(|t| t.kernels.clone());
+        Ok(Program {
+            translated: translated.unwrap_or_default(),
+            ..Program::new(handle, vec![self.target()?], kernels, log)
+        })
     }
 
     /// Loads what an earlier [`Self::compile`] made.
@@ -196,17 +173,13 @@ impl Recipe<'_> {
         // SAFETY: the caller's promise.
         let handle = unsafe { cl::Program::with_binary(context, device, &entry.binary) }?;
         let options = options::replace_quoted_folders(self.options, |_| Ok(String::new()))?;
-        let ours = match self.code {
-            Code::Source(_) => ARG_INFO,
-            Code::Spirv(..) => "",
+        let options = match (&self.code, self.code.translated()) {
+            (Code::Source(_), _) => format!("{ARG_INFO} {options}"),
+            (_, Some(translated)) => translated.options(&options),
+            (_, None) => options,
         };
-        self.build(&handle, &format!("{ours} {options}"), identity)?;
-        Ok(Program::new(
-            handle,
-            vec![self.target()?],
-            entry.kernels,
-            entry.log,
-        ))
+        self.build(&handle, &options, identity)?;
+        self.program(handle, entry.kernels, entry.log)
     }
 
     /// Builds `handle` and gives its log, which `edit_log` sees first whether or not the build fails.
@@ -231,6 +204,7 @@ impl Recipe<'_> {
 
         let what = match self.code {
             Code::Source(_) => "the source",
+            _ if self.code.translated().is_some() => "the SPIR-V module, translated to OpenCL C,",
             Code::Spirv(..) => "the SPIR-V module",
         };
         let (device, options) = (self.device, self.options);
@@ -259,7 +233,8 @@ impl Recipe<'_> {
     }
 
     fn target(&self) -> Result<Target> {
-        let is_old_source = matches!(self.code, Code::Source(_)) && !self.is_opencl_c_2();
+        let is_old_source = matches!(self.code, Code::Source(_)) && !self.is_opencl_c_2()
+            || self.code.translated().is_some();
         let asks_for_uniform = self.options.contains("-cl-uniform-work-group-size");
         Target::new(self.device.clone(), is_old_source || asks_for_uniform)
     }

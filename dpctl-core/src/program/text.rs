@@ -3,10 +3,10 @@
 use std::borrow::Cow;
 use std::ffi::CString;
 
+use dpctl_spirv::is_spirv;
 use encoding_rs::{Encoding, UTF_16BE, UTF_16LE};
 
 use crate::error::{Result, bail, error};
-use crate::spirv::is_spirv;
 
 /// Decodes `source` to bytes without a byte-order mark, with `\n` line ends and the same line
 /// numbers. UTF-16 becomes UTF-8; other bytes, such as Latin-1 in a comment, pass unchanged.

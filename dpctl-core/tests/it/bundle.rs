@@ -5,7 +5,7 @@ use dpctl_core::{
     Specialization, UsmKind,
 };
 use dpctl_test_utils::cl::{self, *};
-use dpctl_test_utils::{Mode, Setup, isolated, skip, test_driver};
+use dpctl_test_utils::{Setup, isolated, test_driver};
 
 use crate::rig::{Rig, assert_refused, default_device, launch};
 
@@ -32,10 +32,6 @@ pub(crate) fn build_spirv(
     constants: &[Specialization<'_>],
 ) -> Result<KernelBundle> {
     KernelBundle::from_spirv(context, &context.devices()[0], module, "", constants)
-}
-
-pub(crate) fn takes_spirv(device: &Device) -> bool {
-    !device.info().spirv_versions.is_empty()
 }
 
 pub(crate) fn kinds(kernel: &Kernel) -> Vec<ParameterKind> {
@@ -228,19 +224,8 @@ fn damaged_spirv_and_wrong_constants_never_reach_the_driver() {
 }
 
 #[test]
-fn a_driver_without_spirv_says_so() {
-    isolated(Setup::new().mode(Mode::OpenCl12), || {
-        let result = build_spirv(&new_context(), CONSTANTS_SPIRV, &[]);
-        assert_refused(result, ErrorKind::Unsupported, &["does not take SPIR-V"]);
-    });
-}
-
-#[test]
 fn spirv_that_the_device_cannot_run_is_refused() {
     let context = new_context();
-    if !takes_spirv(&context.devices()[0]) {
-        skip!("the driver takes no SPIR-V");
-    }
     let mut future = CONSTANTS_SPIRV.to_vec();
     future[5] = 99;
     assert_refused(

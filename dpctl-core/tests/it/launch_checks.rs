@@ -10,7 +10,7 @@ use dpctl_core::{
 use dpctl_test_utils::{Setup, isolated, skip};
 
 use crate::bundle::{
-    CONSTANTS_SPIRV, PARAMETERS, PARAMETERS_SPIRV, build, build_spirv, new_context, takes_spirv,
+    CONSTANTS_SPIRV, PARAMETERS, PARAMETERS_SPIRV, build, build_spirv, new_context,
 };
 use crate::rig::assert_refused;
 
@@ -143,9 +143,6 @@ fn arguments_of_the_wrong_kind_or_width_are_refused() {
 #[test]
 fn spirv_kernels_are_checked_too() {
     let bench = Bench::new();
-    if !takes_spirv(bench.queue.device()) {
-        skip!("the driver takes no SPIR-V");
-    }
     let bundle = build_spirv(bench.queue.context(), PARAMETERS_SPIRV, &[]).unwrap();
     let kernel = bundle.kernel("kinds").unwrap();
     check_argument_kinds(&bench, &kernel);
@@ -156,9 +153,6 @@ fn spirv_kernels_are_checked_too() {
 #[test]
 fn each_set_of_specialization_constants_gives_its_own_program() {
     let bench = Bench::new();
-    if !takes_spirv(bench.queue.device()) {
-        skip!("the driver takes no SPIR-V");
-    }
     let result = |constants: &[(u32, &[u8])]| {
         let constants: Vec<_> = constants
             .iter()

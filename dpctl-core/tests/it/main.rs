@@ -26,6 +26,7 @@ mod queue;
 mod rig;
 mod selector;
 mod source;
+mod spirv;
 mod strided;
 mod threads;
 mod tracked;

@@ -8,7 +8,7 @@ use dpctl_core::{
 };
 use dpctl_test_utils::{skip, test_driver};
 
-use crate::bundle::{PARAMETERS_SPIRV, build, build_spirv, kinds, new_context, takes_spirv};
+use crate::bundle::{PARAMETERS_SPIRV, build, build_spirv, kinds, new_context};
 use crate::cache::with_empty_cache;
 use crate::rig::{Rig, assert_refused, launch};
 
@@ -210,9 +210,6 @@ fn each_doubt_is_logged_once() {
 #[test]
 fn spirv_gives_the_same_types_as_its_source() {
     let context = new_context();
-    if !takes_spirv(&context.devices()[0]) {
-        skip!("the driver takes no SPIR-V");
-    }
     let bundles = [
         build_spirv(&context, PARAMETERS_SPIRV, &[]),
         build(&context, crate::bundle::PARAMETERS, ""),

@@ -6,7 +6,7 @@ use std::process::Command;
 use std::{env, fs};
 
 use dpctl::Device;
-use dpctl_test_utils::{Driver, Mode, Output, Setup, skip};
+use dpctl_test_utils::{Mode, Output, Setup, skip};
 use serde_json::Value;
 
 use crate::support::SOURCE;
@@ -214,12 +214,34 @@ fn build_prints_the_kernels_or_the_log() {
         &[],
         &["cut short"],
     );
-    let intel = Setup::new().driver(Driver::Intel);
-    if let Some(reason) = intel.unavailable() {
-        skip!("{reason}");
-    }
-    let output = intel.run(&mut command(&["build", &file("no_extension", module)]));
+    let output = dpctl(&["build", &file("no_extension", module)]);
     check(&output, 0, &["power(float* data)"], &[]);
+}
+
+#[test]
+fn translate_prints_source_that_builds() {
+    let folder = tempfile::tempdir().unwrap();
+    let [module, source] = ["k.spv", "k.cl"].map(|name| folder.path().join(name));
+    let [module, source] = [&module, &source].map(|path| path.to_str().unwrap());
+    fs::write(module, include_bytes!("../../examples/kernels/power.spv")).unwrap();
+    for device in [&[][..], &["--device", "0"]] {
+        let output = dpctl(&[&["translate", module], device].concat());
+        check(&output, 0, &["kernel void power("], &[]);
+        fs::write(source, output.stdout).unwrap();
+        check(&dpctl(&["build", source]), 0, &["power("], &[]);
+    }
+    check(
+        &dpctl(&["translate", source]),
+        1,
+        &[],
+        &["k.cl", "not a SPIR-V"],
+    );
+    check(
+        &dpctl(&["translate", "absent.spv"]),
+        1,
+        &[],
+        &["cannot read absent.spv"],
+    );
 }
 
 #[test]

@@ -54,10 +54,24 @@ impl Decorations {
             },
             // These only permit optimisations, or ask for what the translation does anyway.
             Some(
-                Restrict | Aliased | NonWritable | NonReadable | MaxByteOffset | MaxByteOffsetId | AlignmentId
-                | NoUnsignedWrap | FPFastMathMode | NoContraction | UserSemantic | UserTypeGOOGLE
-                | AliasScopeINTEL | NoAliasINTEL | CacheControlLoadINTEL | CacheControlStoreINTEL
-                | ReferencedIndirectlyINTEL | HostAccessINTEL,
+                Restrict
+                | Aliased
+                | NonWritable
+                | NonReadable
+                | MaxByteOffset
+                | MaxByteOffsetId
+                | AlignmentId
+                | NoUnsignedWrap
+                | FPFastMathMode
+                | NoContraction
+                | UserSemantic
+                | UserTypeGOOGLE
+                | AliasScopeINTEL
+                | NoAliasINTEL
+                | CacheControlLoadINTEL
+                | CacheControlStoreINTEL
+                | ReferencedIndirectlyINTEL
+                | HostAccessINTEL,
             ) => {}
             _ => self.unsupported = Some(instruction.index),
         }

@@ -129,7 +129,9 @@ impl Module {
             None => (self.decorations(id).linkage?, 2),
         };
         let text = self.instruction(index).operands_from(start);
-        Some(words::string(&text[..text.len().min(max_bytes.div_ceil(4))]))
+        Some(words::string(
+            &text[..text.len().min(max_bytes.div_ceil(4))],
+        ))
     }
 
     /// The name of `id` for a message.

@@ -77,7 +77,10 @@ impl Module {
             ids: first_id..self.ids.len() as u32,
         });
         let count = self.entries.len();
-        let fault = match (mismatch, result.map(|id| self.definitions.get_mut(id as usize))) {
+        let fault = match (
+            mismatch,
+            result.map(|id| self.definitions.get_mut(id as usize)),
+        ) {
             (Some(Mismatch::Malformed(fault)), _) => fault,
             _ if result == Some(0) || result_type == Some(0) => "has the id 0",
             (_, Some(None)) => "defines an id beyond the header's bound",
@@ -132,7 +135,11 @@ impl Module {
             }
             op if op.is_type() => {
                 let is_forward = op == Op::TypeForwardPointer;
-                let id = if is_forward { first } else { instruction.result };
+                let id = if is_forward {
+                    first
+                } else {
+                    instruction.result
+                };
                 if is_forward && self.definition(id).is_some() {
                     return Ok(());
                 }

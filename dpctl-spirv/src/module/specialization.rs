@@ -9,7 +9,8 @@ use super::{Instruction, Module};
 impl Module {
     /// The size in bytes of each specialization constant, if that is known, by its `SpecId`.
     pub fn specialization_constants(&self) -> BTreeMap<u32, Option<usize>> {
-        let size = |constant: Instruction<'_>| Some(self.layout(constant.result_type)?.size as usize);
+        let size =
+            |constant: Instruction<'_>| Some(self.layout(constant.result_type)?.size as usize);
         (self.specializable())
             .map(|(id, constant)| (id, size(constant)))
             .collect()
@@ -45,7 +46,12 @@ impl Module {
         use Op::{SpecConstant, SpecConstantFalse, SpecConstantTrue};
 
         (self.instructions())
-            .filter(|found| matches!(found.op, SpecConstant | SpecConstantTrue | SpecConstantFalse))
+            .filter(|found| {
+                matches!(
+                    found.op,
+                    SpecConstant | SpecConstantTrue | SpecConstantFalse
+                )
+            })
             .filter_map(|found| Some((self.decorations(found.result).specialization_id?, found)))
     }
 }

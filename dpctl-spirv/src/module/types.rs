@@ -155,7 +155,8 @@ impl Module {
         let decorations = self.decorations(instruction.result);
         let layout = self.lay_out(&mut declared.kind, decorations.is_packed);
         // An unknown decoration may move members, as `Offset` and `ArrayStride` do.
-        declared.layout = layout.filter(|l| l.size <= MAX_SIZE && decorations.unsupported.is_none());
+        declared.layout =
+            layout.filter(|l| l.size <= MAX_SIZE && decorations.unsupported.is_none());
         Ok(declared)
     }
 

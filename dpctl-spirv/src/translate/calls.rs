@@ -11,7 +11,9 @@ use crate::module::{Block, Function, Id, Module};
 pub(super) fn callees_first(module: &Module) -> Vec<&Function> {
     let kernels = module.entry_points.iter().map(|(function, _)| *function);
     let order = post_order(kernels.collect(), |id| {
-        let instructions = module.function(id).map(|f| module.instructions_in(&f.range));
+        let instructions = module
+            .function(id)
+            .map(|f| module.instructions_in(&f.range));
         let calls = instructions.into_iter().flatten();
         let calls = calls.filter(|instruction| instruction.op == Op::FunctionCall);
         calls.map(|call| call.operand(0)).collect()

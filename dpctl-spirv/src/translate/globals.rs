@@ -57,7 +57,9 @@ impl Unit<'_> {
         let layout = self.object_layout(pointee)?;
         let align = (layout.align).max(self.module.decorations(id).alignment.unwrap_or(1).into());
         if align > MAX_ALIGNMENT || !align.is_power_of_two() {
-            refuse!("a variable cannot be aligned to {align} bytes, but to at most {MAX_ALIGNMENT}");
+            refuse!(
+                "a variable cannot be aligned to {align} bytes, but to at most {MAX_ALIGNMENT}"
+            );
         }
         let size = layout.size.max(1).next_multiple_of(align);
         Ok(Layout { size, align })
@@ -66,7 +68,9 @@ impl Unit<'_> {
     /// `uchar name[size]`, aligned, for the variable `id`.
     pub(super) fn byte_array(&self, id: Id, name: &str) -> Result<String> {
         let Layout { size, align } = self.variable_layout(id)?;
-        Ok(format!("uchar {name}[{size}] __attribute__((aligned({align})))"))
+        Ok(format!(
+            "uchar {name}[{size}] __attribute__((aligned({align})))"
+        ))
     }
 
     /// The variables that it points to must have been tried.
@@ -75,7 +79,10 @@ impl Unit<'_> {
         let name = names::data(module, id);
         self.check_decorations(id)?;
         if module.is_imported(id) {
-            refuse!("it uses the variable {}, which the module does not define", module.quoted_name(id));
+            refuse!(
+                "it uses the variable {}, which the module does not define",
+                module.quoted_name(id)
+            );
         }
         if is_writable(module, id) && !self.target.has_global_variables {
             refuse!(
@@ -86,21 +93,32 @@ impl Unit<'_> {
         let image = self.image(variable)?;
         let keyword = space(module, id).keyword();
         let text = if image.pointers.is_empty() {
-            format!("\n{keyword} {} = {};\n", self.byte_array(id, &name)?, image.byte_list())
+            format!(
+                "\n{keyword} {} = {};\n",
+                self.byte_array(id, &name)?,
+                image.byte_list()
+            )
         } else {
             let Layout { size, align } = self.variable_layout(id)?;
             self.budget.spend(size)?;
             let (words, align) = (self.word_list(&image, size)?, align.max(8));
             format!("\n{keyword} ulong {name}[] __attribute__((aligned({align}))) = {words};\n")
         };
-        let targets = image.pointers.iter().map(|&(_, target, _)| target).collect();
+        let targets = image
+            .pointers
+            .iter()
+            .map(|&(_, target, _)| target)
+            .collect();
         Ok(Definition { text, targets })
     }
 
     /// Refuses an id that has a decoration whose effect is not known.
     pub(super) fn check_decorations(&self, id: Id) -> Result<()> {
         match self.module.decorations(id).unsupported {
-            Some(index) => refuse!("{} is not supported", self.module.describe_decoration(index)),
+            Some(index) => refuse!(
+                "{} is not supported",
+                self.module.describe_decoration(index)
+            ),
             None => Ok(()),
         }
     }
@@ -134,7 +152,9 @@ impl Unit<'_> {
                     }
                 }
                 (_, Some((target, distance))) => {
-                    let home = module.pointer_of(id).and_then(|(class, _)| Spaces::home(class));
+                    let home = module
+                        .pointer_of(id)
+                        .and_then(|(class, _)| Spaces::home(class));
                     if home != Some(space(module, target)) {
                         refuse!("a variable's initial value holds a pointer into another space");
                     }
@@ -171,7 +191,9 @@ impl Unit<'_> {
     pub(super) fn offset(&self, chain: &Instruction<'_>) -> Result<(u64, Vec<(Id, u64)>)> {
         let module = self.module;
         let (mut constant, mut terms) = (0u64, Vec::new());
-        let mut outer = module.pointer_of(chain.operand(0)).map_or(0, |(_, pointee)| pointee);
+        let mut outer = module
+            .pointer_of(chain.operand(0))
+            .map_or(0, |(_, pointee)| pointee);
         let steps_over = matches!(chain.op, Op::PtrAccessChain | Op::InBoundsPtrAccessChain);
         for (place, &index) in chain.operands_from(1).iter().enumerate() {
             self.layout(outer)?;
@@ -187,7 +209,8 @@ impl Unit<'_> {
                 }
                 outer = element;
             } else {
-                let Some(member) = module.integer(index).and_then(|at| module.part(outer, at)) else {
+                let Some(member) = module.integer(index).and_then(|at| module.part(outer, at))
+                else {
                     refuse!("it names no member of a struct");
                 };
                 (constant, outer) = (constant.wrapping_add(member.offset), member.type_id);
@@ -201,12 +224,15 @@ impl Unit<'_> {
         let mut bytes = image.bytes.clone();
         bytes.resize(size.next_multiple_of(8) as usize, 0);
         let words = bytes.as_chunks().0.iter();
-        let mut words = Vec::from_iter(words.map(|&word| format!("{:#x}", u64::from_le_bytes(word))));
+        let mut words =
+            Vec::from_iter(words.map(|&word| format!("{:#x}", u64::from_le_bytes(word))));
         for &(place, target, distance) in &image.pointers {
             match self.globals.get(&target) {
                 Some(Err(error)) => return Err(error.clone()),
                 Some(Ok(_)) if self.module.address_bits() == 64 && place % 8 == 0 => {}
-                _ => refuse!("a variable's initial value holds a pointer that C cannot write there"),
+                _ => {
+                    refuse!("a variable's initial value holds a pointer that C cannot write there")
+                }
             }
             let (space, name) = (space(self.module, target), names::data(self.module, target));
             if let Some(word) = words.get_mut(place as usize / 8) {

@@ -38,7 +38,8 @@ impl Modes {
                 if modes.add(module, &mode).is_none() {
                     let name = ExecutionMode::from_u32(mode.operand(1));
                     let name = name.map_or(mode.operand(1).to_string(), |name| format!("{name:?}"));
-                    modes.refusal = Some(Error(format!("{mode}: the mode {name} is not supported")));
+                    modes.refusal =
+                        Some(Error(format!("{mode}: the mode {name} is not supported")));
                 }
             }
         }
@@ -58,8 +59,14 @@ impl Modes {
             }
             SubgroupSize => self.sub_group_size = Some(values[0]),
             // Contraction is settled for the whole text, and the rest are hints.
-            ContractionOff | LocalSizeHint | LocalSizeHintId | VecTypeHint | MaxWorkgroupSizeINTEL
-            | MaxWorkDimINTEL | NoGlobalOffsetINTEL | NumSIMDWorkitemsINTEL => {}
+            ContractionOff
+            | LocalSizeHint
+            | LocalSizeHintId
+            | VecTypeHint
+            | MaxWorkgroupSizeINTEL
+            | MaxWorkDimINTEL
+            | NoGlobalOffsetINTEL
+            | NumSIMDWorkitemsINTEL => {}
             _ => return None,
         }
         Some(())
@@ -104,7 +111,9 @@ impl Unit<'_> {
         }
         let (parameters, arguments) = (parameters.join(", "), arguments.join(", "));
         let function = names::function(module, id);
-        text += &format!("kernel void {symbol}({parameters}) {{\n{body}    {function}({arguments});\n}}\n");
+        text += &format!(
+            "kernel void {symbol}({parameters}) {{\n{body}    {function}({arguments});\n}}\n"
+        );
         let kernel = TranslatedKernel {
             symbol,
             sub_group_size,
@@ -117,7 +126,10 @@ impl Unit<'_> {
     pub(super) fn body(&self, id: Id) -> Result<&super::Body> {
         match self.bodies.get(&id) {
             Some(body) => body.as_ref().map_err(Error::clone),
-            None => refuse!("the function {} calls itself, which OpenCL forbids", self.module.quoted_name(id)),
+            None => refuse!(
+                "the function {} calls itself, which OpenCL forbids",
+                self.module.quoted_name(id)
+            ),
         }
     }
 
@@ -125,7 +137,9 @@ impl Unit<'_> {
         let (sub_groups, required) = (&self.target.sub_groups, modes.sub_group_size);
         let sizes = sub_groups.sizes();
         if let Some(size) = required.filter(|size| !sizes.contains(size)) {
-            refuse!("its OpExecutionMode requires sub-groups of {size}, and the device has {sizes:?}");
+            refuse!(
+                "its OpExecutionMode requires sub-groups of {size}, and the device has {sizes:?}"
+            );
         }
         Ok(match sub_groups {
             SubGroups::Intel(_) => None,
@@ -139,7 +153,10 @@ impl Unit<'_> {
             self.budget.spend(1)?;
             let id = definition.result;
             if definition.op == Op::Variable {
-                if let (true, Some(Ok(global))) = (reach.variables.insert(definition.index), self.globals.get(&id)) {
+                if let (true, Some(Ok(global))) = (
+                    reach.variables.insert(definition.index),
+                    self.globals.get(&id),
+                ) {
                     pending.extend(&global.targets);
                 }
             } else if reach.functions.insert(id) {
@@ -155,15 +172,25 @@ impl Unit<'_> {
     fn group(&mut self, reach: &Reach, modes: &Modes, sub_group_size: u32) -> Result<String> {
         let module = self.module;
         let mut arrays = String::new();
-        let mut members = format!("    spv_group group;\n    group.sub_group_size = {sub_group_size};\n");
+        let mut members =
+            format!("    spv_group group;\n    group.sub_group_size = {sub_group_size};\n");
         if reach.uses_scratch {
             let most = self.target.max_group_size as u64;
-            let required = modes.group_size.map(|sizes| sizes.into_iter().fold(1, u64::saturating_mul));
-            let slots = required.unwrap_or(most).min(most).div_ceil(sub_group_size.into());
+            let required = modes
+                .group_size
+                .map(|sizes| sizes.into_iter().fold(1, u64::saturating_mul));
+            let slots = required
+                .unwrap_or(most)
+                .min(most)
+                .div_ceil(sub_group_size.into());
             arrays += &format!("    local ulong spv_scratch[{slots}];\n");
             members += "    group.scratch = spv_scratch;\n";
         }
-        for id in reach.variables.iter().map(|&at| module.instruction(at).result) {
+        for id in reach
+            .variables
+            .iter()
+            .map(|&at| module.instruction(at).result)
+        {
             if globals::space(module, id) == Spaces::LOCAL {
                 self.budget.spend(16)?;
                 let name = names::value(module, id);
@@ -199,20 +226,40 @@ impl Unit<'_> {
         } else {
             "uchar".to_owned()
         };
-        let constness = if decorations.is_read_only { "const " } else { "" };
-        let restrict = if decorations.is_restricted { "restrict " } else { "" };
+        let constness = if decorations.is_read_only {
+            "const "
+        } else {
+            ""
+        };
+        let restrict = if decorations.is_restricted {
+            "restrict "
+        } else {
+            ""
+        };
         let declared = format!("{} {constness}{element} *{restrict}{name}", space.keyword());
         let argument = format!("({}){name}", space.pointer_type());
-        Ok((declared, self.cast_pointer(&argument, space, self.spaces.of(id))?))
+        Ok((
+            declared,
+            self.cast_pointer(&argument, space, self.spaces.of(id))?,
+        ))
     }
 
     /// `pointer`, which has the form for the spaces `from`, in the form for the spaces `to`.
-    pub(super) fn cast_pointer(&mut self, pointer: &str, from: Spaces, to: Spaces) -> Result<String> {
+    pub(super) fn cast_pointer(
+        &mut self,
+        pointer: &str,
+        from: Spaces,
+        to: Spaces,
+    ) -> Result<String> {
         if from.are_several() || to.are_several() {
             if self.module.address_bits() != 64 {
-                refuse!("a pointer may point into several address spaces, which needs 64-bit addresses");
+                refuse!(
+                    "a pointer may point into several address spaces, which needs 64-bit addresses"
+                );
             }
-            self.library.include(Part::Tags { is_ptx: self.target.is_ptx });
+            self.library.include(Part::Tags {
+                is_ptx: self.target.is_ptx,
+            });
         }
         Ok(match (from.are_several(), to.are_several()) {
             (true, true) => pointer.to_owned(),

@@ -102,7 +102,10 @@ impl Module {
 impl Unit<'_> {
     fn translate(mut self) -> Result<Translation> {
         let module = self.module;
-        for variable in module.instructions().filter(|i| globals::is_global(module, i)) {
+        for variable in module
+            .instructions()
+            .filter(|i| globals::is_global(module, i))
+        {
             let definition = self.define_global(&variable);
             self.globals.insert(variable.result, definition);
         }
@@ -141,7 +144,10 @@ impl Unit<'_> {
             }
         }
         source += &wrappers;
-        let mut variables = used.variables.iter().map(|&at| module.instruction(at).result);
+        let mut variables = used
+            .variables
+            .iter()
+            .map(|&at| module.instruction(at).result);
         Ok(Translation {
             source,
             has_global_variables: variables.any(|id| globals::is_writable(module, id)),

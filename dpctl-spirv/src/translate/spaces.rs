@@ -90,7 +90,9 @@ impl<'a> Inference<'a> {
         for (kernel, _) in &module.entry_points {
             let parameters = module.function(*kernel).into_iter();
             for &id in parameters.flat_map(|function| &function.parameters) {
-                flows.pending.extend(home(module, id).map(|space| (id, space)));
+                flows
+                    .pending
+                    .extend(home(module, id).map(|space| (id, space)));
             }
         }
         let mut found = HashMap::<Id, Spaces>::new();
@@ -119,7 +121,10 @@ impl Flows {
         use Op::*;
 
         let (result, ids) = (instruction.result, instruction.ids);
-        let pointers = ids.iter().copied().filter(|&id| module.pointer_of(id).is_some());
+        let pointers = ids
+            .iter()
+            .copied()
+            .filter(|&id| module.pointer_of(id).is_some());
         let gives_pointer = home(module, result).is_some();
         // What a pointer to global memory can be, unless it is plainly a built-in variable.
         let allowed = match module.pointer_of(result) {
@@ -147,21 +152,37 @@ impl Flows {
             GenericCastToPtr | GenericCastToPtrExplicit => {
                 self.add(module, instruction.operand(0), result, allowed);
             }
-            AccessChain | InBoundsAccessChain | PtrAccessChain | InBoundsPtrAccessChain | Phi
-            | Select | CopyObject | PtrCastToGeneric => self.add_all(module, pointers, result),
+            AccessChain
+            | InBoundsAccessChain
+            | PtrAccessChain
+            | InBoundsPtrAccessChain
+            | Phi
+            | Select
+            | CopyObject
+            | PtrCastToGeneric => self.add_all(module, pointers, result),
             Bitcast if gives_pointer && pointers.clone().count() == 1 => {
                 self.add_all(module, pointers, result);
             }
             ConstantNull | Undef | Function | FunctionParameter => {}
             op => {
                 if gives_pointer {
-                    self.edges.entry(MEMORY).or_default().push((result, allowed));
+                    self.edges
+                        .entry(MEMORY)
+                        .or_default()
+                        .push((result, allowed));
                 }
                 match op {
-                    Store | AtomicStore | AtomicExchange | AtomicCompareExchange
+                    Store
+                    | AtomicStore
+                    | AtomicExchange
+                    | AtomicCompareExchange
                     | AtomicCompareExchangeWeak => self.add_all(module, pointers.skip(1), MEMORY),
-                    ConvertPtrToU | Bitcast | CompositeConstruct | CompositeInsert
-                    | ConstantComposite | SpecConstantComposite => {
+                    ConvertPtrToU
+                    | Bitcast
+                    | CompositeConstruct
+                    | CompositeInsert
+                    | ConstantComposite
+                    | SpecConstantComposite => {
                         self.add_all(module, pointers, MEMORY);
                     }
                     _ => {}

@@ -94,7 +94,10 @@ impl Unit<'_> {
     pub(super) fn numeric(&mut self, numeric: Numeric) -> Result<Numeric> {
         let Numeric { scalar, lanes } = numeric;
         if numeric.layout().is_none() {
-            refuse!("OpenCL C has no type with {lanes} lanes of {} bits", scalar.bits());
+            refuse!(
+                "OpenCL C has no type with {lanes} lanes of {} bits",
+                scalar.bits()
+            );
         }
         if scalar == Scalar::DOUBLE {
             if !self.target.has_doubles {

@@ -1,8 +1,8 @@
 //! The rules for types, constants, variables, functions and decorations.
 
 use rspirv::spirv::{
-    BuiltIn, Decoration, ExecutionMode, ExecutionModel, FunctionParameterAttribute,
-    Op, StorageClass,
+    BuiltIn, Decoration, ExecutionMode, ExecutionModel, FunctionParameterAttribute, Op,
+    StorageClass,
 };
 
 use super::values::{Operands, Verdict, require};
@@ -20,11 +20,20 @@ impl Operands<'_> {
         match instruction.op {
             ExtInstImport => {
                 let name = instruction.string(0);
-                require(name == "OpenCL.std" || is_extended || name.contains("debug") || name.contains("Debug"))
+                require(
+                    name == "OpenCL.std"
+                        || is_extended
+                        || name.contains("debug")
+                        || name.contains("Debug"),
+                )
             }
             EntryPoint => {
                 require(first == ExecutionModel::Kernel as u32 && module.is(second, Function))?;
-                require(instruction.ids[1..].iter().all(|&id| module.is(id, Variable)))
+                require(
+                    instruction.ids[1..]
+                        .iter()
+                        .all(|&id| module.is(id, Variable)),
+                )
             }
             Op::ExecutionMode | ExecutionModeId => {
                 let has_sizes = second == self::ExecutionMode::LocalSize as u32;
@@ -54,9 +63,9 @@ impl Operands<'_> {
                 require(*module.ty(second) != Type::Missing)?;
                 require(is_extended || is_for_kernels(first))
             }
-            TypeForwardPointer => {
-                require(module.is(first, TypePointer) && module.definition(first)?.operand(0) == second)
-            }
+            TypeForwardPointer => require(
+                module.is(first, TypePointer) && module.definition(first)?.operand(0) == second,
+            ),
             TypeFunction => require(
                 (self.is_value_type(first) || *module.ty(first) == Type::Void)
                     && are_value_types(&instruction.ids[1..]),
@@ -80,7 +89,9 @@ impl Operands<'_> {
     /// instruction may hold the rest of them.
     pub(super) fn parts(&self, may_continue: bool) -> Verdict {
         let (composite, count) = (self.instruction.result_type, self.instruction.ids.len());
-        require(self.module.element(composite).is_some() || self.module.is(composite, Op::TypeStruct))?;
+        require(
+            self.module.element(composite).is_some() || self.module.is(composite, Op::TypeStruct),
+        )?;
         if let Some(wanted) = self.module.part_count(composite) {
             require(wanted == count as u64 || may_continue && wanted > count as u64)?;
         }
@@ -125,7 +136,9 @@ impl Operands<'_> {
             Some(Decoration::CPacked) => op == Op::TypeStruct,
             Some(Decoration::SpecId) => module.constant(target).is_some() || op == Op::SpecConstant,
             Some(Decoration::LinkageAttributes) => matches!(op, Op::Function | Op::Variable),
-            Some(Decoration::BuiltIn) => op == Op::Variable && self.built_in(target, value).is_some(),
+            Some(Decoration::BuiltIn) => {
+                op == Op::Variable && self.built_in(target, value).is_some()
+            }
             Some(Decoration::FuncParamAttr) => {
                 let is_for_integers = [Zext as u32, Sext as u32].contains(&value);
                 matches!(op, Op::Function | Op::FunctionParameter)
@@ -144,15 +157,28 @@ impl Operands<'_> {
 
         let lanes = match BuiltIn::from_u32(built_in) {
             Some(
-                NumWorkgroups | WorkgroupSize | WorkgroupId | LocalInvocationId
-                | GlobalInvocationId | GlobalSize | EnqueuedWorkgroupSize | GlobalOffset,
+                NumWorkgroups
+                | WorkgroupSize
+                | WorkgroupId
+                | LocalInvocationId
+                | GlobalInvocationId
+                | GlobalSize
+                | EnqueuedWorkgroupSize
+                | GlobalOffset,
             ) => 3,
             Some(
                 SubgroupEqMask | SubgroupGeMask | SubgroupGtMask | SubgroupLeMask | SubgroupLtMask,
             ) => 4,
             Some(
-                LocalInvocationIndex | WorkDim | GlobalLinearId | SubgroupSize | SubgroupMaxSize
-                | NumSubgroups | NumEnqueuedSubgroups | SubgroupId | SubgroupLocalInvocationId,
+                LocalInvocationIndex
+                | WorkDim
+                | GlobalLinearId
+                | SubgroupSize
+                | SubgroupMaxSize
+                | NumSubgroups
+                | NumEnqueuedSubgroups
+                | SubgroupId
+                | SubgroupLocalInvocationId,
             ) => 1,
             _ => return require(self.module.has_foreign_extension),
         };

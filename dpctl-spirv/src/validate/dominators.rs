@@ -26,7 +26,9 @@ impl Dominators {
             }
         }
         let immediate = immediate_dominators(&parents, |number| {
-            let numbered = predecessors[nodes[number]].iter().map(|&node| numbers[node]);
+            let numbered = predecessors[nodes[number]]
+                .iter()
+                .map(|&node| numbers[node]);
             numbered.filter(|&number| number != NONE)
         });
 
@@ -74,7 +76,8 @@ fn immediate_dominators<Nodes: Iterator<Item = usize>>(
     for node in (1..count).rev() {
         for predecessor in predecessors(node) {
             let least = forest.least_on_path(predecessor);
-            forest.semidominators[node] = forest.semidominators[node].min(forest.semidominators[least]);
+            forest.semidominators[node] =
+                forest.semidominators[node].min(forest.semidominators[least]);
         }
         buckets[forest.semidominators[node]].push(node);
         let parent = parents[node];
@@ -148,7 +151,11 @@ mod tests {
             let dominators = Dominators::new(&successors, &predecessors);
             for (a, b) in (0..count * count).map(|pair| (pair / count, pair % count)) {
                 let expected = !is_reached(&successors, a, b);
-                assert_eq!(dominators.dominates(a, b), expected, "{a}, {b} in {successors:?}");
+                assert_eq!(
+                    dominators.dominates(a, b),
+                    expected,
+                    "{a}, {b} in {successors:?}"
+                );
             }
         }
     }

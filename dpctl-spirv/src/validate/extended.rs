@@ -45,11 +45,17 @@ impl Operands<'_> {
             Family::Integer => require(result.is_int()).and(are_like_result(FIRST..end)),
             Family::FloatAndInt => {
                 let second = self.numeric(FIRST + 1)?;
-                require(second.scalar == Scalar::Int(32) && [1, result.lanes].contains(&second.lanes))?;
+                require(
+                    second.scalar == Scalar::Int(32) && [1, result.lanes].contains(&second.lanes),
+                )?;
                 require(result.is_float() && first == result)
             }
             Family::TwoResults { is_int } => {
-                let scalar = if is_int { Scalar::Int(32) } else { result.scalar };
+                let scalar = if is_int {
+                    Scalar::Int(32)
+                } else {
+                    result.scalar
+                };
                 let second = Type::Numeric(scalar.times(result.lanes));
                 require(result.is_float() && *self.module.ty(self.pointee(end - 1)?) == second)?;
                 self.like_result(FIRST..end - 1)
@@ -71,7 +77,9 @@ impl Operands<'_> {
                 self.have_type(FIRST..end, self.type_id(FIRST))
             }
             Family::BitSelect => self.like_result(FIRST..end),
-            Family::Select => self.like_result(FIRST..end - 1).and(self.mask(end - 1, result)),
+            Family::Select => self
+                .like_result(FIRST..end - 1)
+                .and(self.mask(end - 1, result)),
             Family::Shuffle => {
                 require(first.scalar == result.scalar && first.lanes > 1 && result.lanes > 1)?;
                 self.have_type(FIRST..end - 1, self.type_id(FIRST))?;

@@ -24,20 +24,27 @@ impl Operands<'_> {
                 self.atomic(4).and(self.atomic_result())
             }
             AtomicIIncrement | AtomicIDecrement | AtomicIAdd | AtomicISub | AtomicSMin
-            | AtomicUMin | AtomicSMax | AtomicUMax | AtomicAnd | AtomicOr | AtomicXor => {
-                self.atomic(3).and(self.atomic_result()).and(gives(Numeric::is_int))
-            }
-            AtomicFAddEXT | AtomicFMinEXT | AtomicFMaxEXT => {
-                self.atomic(3).and(self.atomic_result()).and(gives(Numeric::is_float))
-            }
+            | AtomicUMin | AtomicSMax | AtomicUMax | AtomicAnd | AtomicOr | AtomicXor => self
+                .atomic(3)
+                .and(self.atomic_result())
+                .and(gives(Numeric::is_int)),
+            AtomicFAddEXT | AtomicFMinEXT | AtomicFMaxEXT => self
+                .atomic(3)
+                .and(self.atomic_result())
+                .and(gives(Numeric::is_float)),
             AtomicFlagTestAndSet => self.atomic(3).and(self.gives_bool()),
             AtomicFlagClear => self.atomic(3),
-            GroupAll | GroupAny | GroupNonUniformAll | GroupNonUniformAny => {
-                self.scope(0).and(self.scalar_bool(1)).and(self.gives_bool())
-            }
+            GroupAll | GroupAny | GroupNonUniformAll | GroupNonUniformAny => self
+                .scope(0)
+                .and(self.scalar_bool(1))
+                .and(self.gives_bool()),
             GroupNonUniformElect => self.scope(0).and(self.gives_bool()),
-            GroupBroadcast | GroupNonUniformBroadcast | GroupNonUniformBroadcastFirst
-            | GroupNonUniformShuffle | GroupNonUniformShuffleXor | GroupNonUniformShuffleUp
+            GroupBroadcast
+            | GroupNonUniformBroadcast
+            | GroupNonUniformBroadcastFirst
+            | GroupNonUniformShuffle
+            | GroupNonUniformShuffleXor
+            | GroupNonUniformShuffleUp
             | GroupNonUniformShuffleDown => {
                 require(count == 2 || self.numeric(2)?.is_int())?;
                 self.scope(0).and(self.like_result([1]))
@@ -50,28 +57,55 @@ impl Operands<'_> {
                 require(self.numeric(2)? == ballot)?;
                 self.scope(0).and(gives(Numeric::is_int))
             }
-            SubgroupShuffleINTEL | SubgroupShuffleXorINTEL | SubgroupShuffleUpINTEL
-            | SubgroupShuffleDownINTEL => self.like_result(0..count - 1).and(self.scalar_int(count - 1)),
+            SubgroupShuffleINTEL
+            | SubgroupShuffleXorINTEL
+            | SubgroupShuffleUpINTEL
+            | SubgroupShuffleDownINTEL => self
+                .like_result(0..count - 1)
+                .and(self.scalar_int(count - 1)),
             SubgroupBlockReadINTEL => self.pointee(0).and(gives(Numeric::is_int)),
             SubgroupBlockWriteINTEL => self.pointee(0).and(require(self.numeric(1)?.is_int())),
-            GroupIAdd | GroupUMin | GroupSMin | GroupUMax | GroupSMax | GroupIMulKHR
-            | GroupBitwiseAndKHR | GroupBitwiseOrKHR | GroupBitwiseXorKHR | GroupNonUniformIAdd
-            | GroupNonUniformIMul | GroupNonUniformSMin | GroupNonUniformUMin
-            | GroupNonUniformSMax | GroupNonUniformUMax | GroupNonUniformBitwiseAnd
-            | GroupNonUniformBitwiseOr | GroupNonUniformBitwiseXor => {
-                self.scope(0).and(self.like_result([2])).and(gives(Numeric::is_int))
-            }
+            GroupIAdd
+            | GroupUMin
+            | GroupSMin
+            | GroupUMax
+            | GroupSMax
+            | GroupIMulKHR
+            | GroupBitwiseAndKHR
+            | GroupBitwiseOrKHR
+            | GroupBitwiseXorKHR
+            | GroupNonUniformIAdd
+            | GroupNonUniformIMul
+            | GroupNonUniformSMin
+            | GroupNonUniformUMin
+            | GroupNonUniformSMax
+            | GroupNonUniformUMax
+            | GroupNonUniformBitwiseAnd
+            | GroupNonUniformBitwiseOr
+            | GroupNonUniformBitwiseXor => self
+                .scope(0)
+                .and(self.like_result([2]))
+                .and(gives(Numeric::is_int)),
             GroupFAdd | GroupFMin | GroupFMax | GroupFMulKHR | GroupNonUniformFAdd
-            | GroupNonUniformFMul | GroupNonUniformFMin | GroupNonUniformFMax => {
-                self.scope(0).and(self.like_result([2])).and(gives(Numeric::is_float))
-            }
-            GroupLogicalAndKHR | GroupLogicalOrKHR | GroupLogicalXorKHR
-            | GroupNonUniformLogicalAnd | GroupNonUniformLogicalOr | GroupNonUniformLogicalXor => {
-                self.scope(0).and(self.like_result([2])).and(gives(|n| !n.is_float()))
-            }
+            | GroupNonUniformFMul | GroupNonUniformFMin | GroupNonUniformFMax => self
+                .scope(0)
+                .and(self.like_result([2]))
+                .and(gives(Numeric::is_float)),
+            GroupLogicalAndKHR
+            | GroupLogicalOrKHR
+            | GroupLogicalXorKHR
+            | GroupNonUniformLogicalAnd
+            | GroupNonUniformLogicalOr
+            | GroupNonUniformLogicalXor => self
+                .scope(0)
+                .and(self.like_result([2]))
+                .and(gives(|n| !n.is_float())),
             GroupAsyncCopy => {
-                self.scope(0).and(self.same(self.pointee(1)?, self.pointee(2)?))?;
-                self.scalar_int(3).and(self.scalar_int(4)).and(self.like_result([5]))
+                self.scope(0)
+                    .and(self.same(self.pointee(1)?, self.pointee(2)?))?;
+                self.scalar_int(3)
+                    .and(self.scalar_int(4))
+                    .and(self.like_result([5]))
             }
             GroupWaitEvents => self.pointee(2).and(self.scope(0)).and(self.scalar_int(1)),
             AliasScopeDeclINTEL => require(self.module.is(self.word(0), AliasDomainDeclINTEL)),

@@ -64,10 +64,13 @@ fn used_ids<'a>(instruction: &Instruction<'a>) -> impl Iterator<Item = Id> + use
 
 /// Whether `user` may come before `definition`. Within a function, dominance decides.
 fn may_look_ahead(module: &Module, user: &Instruction<'_>, definition: &Instruction<'_>) -> bool {
-    use Op::{EntryPoint, ExecutionMode, ExecutionModeId, Function, Name, MemberName};
+    use Op::{EntryPoint, ExecutionMode, ExecutionModeId, Function, MemberName, Name};
 
     user.op.is_annotation()
-        || matches!(user.op, EntryPoint | ExecutionMode | ExecutionModeId | Name | MemberName)
+        || matches!(
+            user.op,
+            EntryPoint | ExecutionMode | ExecutionModeId | Name | MemberName
+        )
         || definition.op == Function && user.op != Function
         || module.function_around(user.index).is_some() && definition.index != user.index
         || user.op == Op::Phi
@@ -103,7 +106,10 @@ fn check_entry_points(module: &Module) -> Result<()> {
                 continue;
             }
         };
-        return Err(Error::damaged(format_args!("kernel {} {fault}", quoted(name))));
+        return Err(Error::damaged(format_args!(
+            "kernel {} {fault}",
+            quoted(name)
+        )));
     }
     if parameters > MAX_PARAMETERS {
         refuse!("the SPIR-V module's kernels have more than {MAX_PARAMETERS} parameters");

@@ -17,7 +17,9 @@ impl Operands<'_> {
         let (int, float, bool) = (Numeric::is_int, Numeric::is_float, Numeric::is_bool);
         match instruction.op {
             SNegate | IAdd | ISub | IMul | UDiv | SDiv | UMod | SRem | SMod | Not | BitwiseOr
-            | BitwiseXor | BitwiseAnd | BitReverse => self.maps(int, int).and(self.like_result(all)),
+            | BitwiseXor | BitwiseAnd | BitReverse => {
+                self.maps(int, int).and(self.like_result(all))
+            }
             FNegate | FAdd | FSub | FMul | FDiv | FRem | FMod => {
                 self.maps(float, float).and(self.like_result(all))
             }
@@ -35,12 +37,28 @@ impl Operands<'_> {
                 let are_pointers = self.pointee(0).and(self.gives_bool());
                 (self.maps(int, bool).or(are_pointers)).and(self.have_type(all, self.type_id(0)))
             }
-            FOrdEqual | FUnordEqual | FOrdNotEqual | FUnordNotEqual | FOrdLessThan
-            | FUnordLessThan | FOrdGreaterThan | FUnordGreaterThan | FOrdLessThanEqual
-            | FUnordLessThanEqual | FOrdGreaterThanEqual | FUnordGreaterThanEqual | IsNan | IsInf
-            | IsFinite | IsNormal | SignBitSet | LessOrGreater | Ordered | Unordered => {
-                self.maps(float, bool).and(self.have_type(all, self.type_id(0)))
-            }
+            FOrdEqual
+            | FUnordEqual
+            | FOrdNotEqual
+            | FUnordNotEqual
+            | FOrdLessThan
+            | FUnordLessThan
+            | FOrdGreaterThan
+            | FUnordGreaterThan
+            | FOrdLessThanEqual
+            | FUnordLessThanEqual
+            | FOrdGreaterThanEqual
+            | FUnordGreaterThanEqual
+            | IsNan
+            | IsInf
+            | IsFinite
+            | IsNormal
+            | SignBitSet
+            | LessOrGreater
+            | Ordered
+            | Unordered => self
+                .maps(float, bool)
+                .and(self.have_type(all, self.type_id(0))),
             Any | All => require(self.numeric(0)?.is_bool()).and(self.gives_bool()),
             ConvertFToU | ConvertFToS => self.maps(float, int),
             ConvertSToF | ConvertUToF => self.maps(int, float),
@@ -72,7 +90,11 @@ impl Operands<'_> {
             Switch => {
                 let mut seen = HashSet::new();
                 self.scalar_int(0)?;
-                require(module.cases(instruction)?.all(|(value, _)| seen.insert(value)))
+                require(
+                    module
+                        .cases(instruction)?
+                        .all(|(value, _)| seen.insert(value)),
+                )
             }
             LoopMerge | SelectionMerge => {
                 require(instruction.ids.iter().all(|&id| module.is(id, Label)))
@@ -156,9 +178,13 @@ impl Operands<'_> {
         let class = |id| Some(module.pointer_of(id)?.0);
         let (from, to) = (class(self.word(0)), class(instruction.result));
         match instruction.op {
-            Load => self.same(self.pointee(0)?, instruction.result_type).and(self.access(1)),
+            Load => self
+                .same(self.pointee(0)?, instruction.result_type)
+                .and(self.access(1)),
             Store => self.have_type([1], self.pointee(0)?).and(self.access(2)),
-            CopyMemory => self.same(self.pointee(0)?, self.pointee(1)?).and(self.access(2)),
+            CopyMemory => self
+                .same(self.pointee(0)?, self.pointee(1)?)
+                .and(self.access(2)),
             CopyMemorySized => {
                 self.pointee(0).and(self.pointee(1))?;
                 self.scalar_int(2).and(self.access(3))
@@ -168,11 +194,17 @@ impl Operands<'_> {
                 require(from? == to? && self.is_value_type(self.pointee(0)?))?;
                 self.scalar_int(1).and(self.follow_ids(2))
             }
-            ConvertPtrToU => require(from.is_some() && self.result()?.is_int() && self.result()?.lanes == 1),
+            ConvertPtrToU => {
+                require(from.is_some() && self.result()?.is_int() && self.result()?.lanes == 1)
+            }
             ConvertUToPtr => to.and(self.scalar_int(0)),
             PtrCastToGeneric => require(from? != Generic && to? == Generic),
-            GenericCastToPtr | GenericCastToPtrExplicit => require(from? == Generic && to? != Generic),
-            GenericPtrMemSemantics => require(from? == Generic && self.result()? == Scalar::Int(32).times(1)),
+            GenericCastToPtr | GenericCastToPtrExplicit => {
+                require(from? == Generic && to? != Generic)
+            }
+            GenericPtrMemSemantics => {
+                require(from? == Generic && self.result()? == Scalar::Int(32).times(1))
+            }
             PtrEqual | PtrNotEqual => require(from? == class(self.word(1))?).and(self.gives_bool()),
             PtrDiff => {
                 require(from? == class(self.word(1))?)?;
@@ -226,7 +258,12 @@ impl Operands<'_> {
             self.scalar_int(place)?;
             outer = match self.module.element(outer) {
                 Some(element) => element,
-                None => (self.module.part(outer, self.module.integer(self.word(place))?)?).type_id,
+                None => {
+                    (self
+                        .module
+                        .part(outer, self.module.integer(self.word(place))?)?)
+                    .type_id
+                }
             };
         }
         Some(())

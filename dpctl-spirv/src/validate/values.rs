@@ -63,7 +63,11 @@ impl<'a> Operands<'a> {
     }
 
     /// Requires that the operands at `indices` have the type `type_id`.
-    pub(super) fn have_type(&self, indices: impl IntoIterator<Item = usize>, type_id: Id) -> Verdict {
+    pub(super) fn have_type(
+        &self,
+        indices: impl IntoIterator<Item = usize>,
+        type_id: Id,
+    ) -> Verdict {
         (indices.into_iter()).try_for_each(|index| self.same(self.type_id(index), type_id))
     }
 

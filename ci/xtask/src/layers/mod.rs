@@ -30,7 +30,6 @@ const CORE_ORDER: &[&str] = &[
     "arg",
     "signature",
     "cl",
-    "spirv",
     "threads",
     "driver",
     "device",

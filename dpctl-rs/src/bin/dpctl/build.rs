@@ -80,7 +80,8 @@ pub(crate) fn run(
         .try_for_each(|name| describe(&bundle.kernel(name)?, out))
 }
 
-fn read(file: &Path) -> io::Result<Vec<u8>> {
+/// The bytes of `file`, or of standard input for `-`.
+pub(crate) fn read(file: &Path) -> io::Result<Vec<u8>> {
     let limit = dpctl_core::KernelBundle::MAX_SPIRV_BYTES;
     let reader: Box<dyn Read> = if file == "-" {
         Box::new(io::stdin())

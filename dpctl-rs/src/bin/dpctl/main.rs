@@ -6,6 +6,7 @@ mod check;
 mod descriptors;
 mod ls;
 mod output;
+mod translate;
 
 use std::io::{self, Write};
 use std::process::ExitCode;
@@ -37,6 +38,9 @@ enum Command {
     /// Compile OpenCL C or SPIR-V, and print the log or each kernel's parameters and limits
     #[command(after_help = FILTER_HELP)]
     Build(build::Options),
+    /// Print the OpenCL C that a SPIR-V module is translated to
+    #[command(after_help = FILTER_HELP)]
+    Translate(translate::Options),
     /// Measure launch latency and memory bandwidth on each device
     #[command(after_help = FILTER_HELP)]
     Bench(bench::Options),
@@ -70,6 +74,7 @@ fn main() -> ExitCode {
         Command::Ls(options) => ls::run(&options, out),
         Command::Check(choice) => check::run(&choice, out),
         Command::Build(options) => build::run(&options, out),
+        Command::Translate(options) => translate::run(&options, out),
         Command::Bench(options) => bench::run(&options, out),
     };
     let Err(error) = result.and_then(|()| Ok(out.flush()?)) else {

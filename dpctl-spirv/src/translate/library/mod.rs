@@ -79,6 +79,8 @@ impl Library {
     }
 
     fn enable(&mut self, extension: &str) {
-        self.define(extension, || format!("#pragma OPENCL EXTENSION {extension} : enable\n"));
+        self.define(extension, || {
+            format!("#pragma OPENCL EXTENSION {extension} : enable\n")
+        });
     }
 }

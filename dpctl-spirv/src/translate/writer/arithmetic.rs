@@ -20,16 +20,24 @@ impl Writer<'_, '_> {
         let (scalar, is_half) = (numeric.scalar, numeric.scalar == Scalar::HALF);
         match op {
             Any | All => {
-                let text = self.lanes(first)?.join(if op == Any { " || " } else { " && " });
+                let text = self
+                    .lanes(first)?
+                    .join(if op == Any { " || " } else { " && " });
                 return self.define(instruction, text);
             }
             Dot => return self.dot(instruction),
-            IAddCarry | ISubBorrow | UMulExtended | SMulExtended => return self.two_part_result(instruction),
+            IAddCarry | ISubBorrow | UMulExtended | SMulExtended => {
+                return self.two_part_result(instruction);
+            }
             FNegate if is_half => {
-                return self.define_lanes(instruction, |w, lane| Ok(format!("{} ^ 0x8000", w.lane(first, lane)?)));
+                return self.define_lanes(instruction, |w, lane| {
+                    Ok(format!("{} ^ 0x8000", w.lane(first, lane)?))
+                });
             }
             IsNormal if is_half => {
-                return self.map(instruction, ids, |x| format!("isfinite({0}) && fabs({0}) >= 0x1p-14f", x[0]));
+                return self.map(instruction, ids, |x| {
+                    format!("isfinite({0}) && fabs({0}) >= 0x1p-14f", x[0])
+                });
             }
             _ => {}
         }
@@ -38,7 +46,10 @@ impl Writer<'_, '_> {
             let (a, b) = (self.value(first)?, self.value(instruction.operand(1))?);
             return self.define(instruction, format!("{a} {operator} {b}"));
         }
-        let cannot_wrap = self.module.decorations(instruction.result).has_no_signed_wrap;
+        let cannot_wrap = self
+            .module
+            .decorations(instruction.result)
+            .has_no_signed_wrap;
         let Some(pattern) = pattern(op, scalar, cannot_wrap) else {
             return unsupported();
         };
@@ -54,7 +65,11 @@ impl Writer<'_, '_> {
         }
         let mut products = Vec::new();
         for lane in 0..numeric.lanes {
-            products.push(format!("{} * {}", self.number(a, lane)?, self.number(b, lane)?));
+            products.push(format!(
+                "{} * {}",
+                self.number(a, lane)?,
+                self.number(b, lane)?
+            ));
         }
         let sum = self.narrow(numeric.scalar, products.join(" + "));
         self.define(instruction, sum)
@@ -72,10 +87,17 @@ impl Writer<'_, '_> {
             _ => (Op::IMul, format!("mul_hi(({signed})$a, ({signed})$b)")),
         };
         let mut parts = Vec::new();
-        for pattern in [pattern(low, numeric.scalar, false).unwrap_or_default(), high] {
+        for pattern in [
+            pattern(low, numeric.scalar, false).unwrap_or_default(),
+            high,
+        ] {
             let pairs = self.lanes(a)?.into_iter().zip(self.lanes(b)?);
             let lanes = pairs.map(|(a, b)| fill(&pattern, &[a, b])).collect();
-            parts.push(format!("({})({})", numeric_name(numeric), vector(numeric.scalar, lanes)));
+            parts.push(format!(
+                "({})({})",
+                numeric_name(numeric),
+                vector(numeric.scalar, lanes)
+            ));
         }
         self.construct(instruction, parts)
     }
@@ -84,7 +106,9 @@ impl Writer<'_, '_> {
 /// `pattern`, with `operands` in place of `$a` and `$b`.
 pub(super) fn fill(pattern: &str, operands: &[String]) -> String {
     let places = ["$a", "$b"].into_iter().zip(operands);
-    places.fold(pattern.to_owned(), |text, (place, operand)| text.replace(place, operand))
+    places.fold(pattern.to_owned(), |text, (place, operand)| {
+        text.replace(place, operand)
+    })
 }
 
 fn vector_operator(op: Op) -> Option<&'static str> {
@@ -122,7 +146,8 @@ pub(super) fn pattern(op: Op, scalar: Scalar, cannot_wrap: bool) -> Option<Strin
         SRem => of_signed("%"),
         SMod => format!("{a} % {b} + ({a} % {b} != 0 && ({a} ^ {b}) < 0 ? {b} : 0)"),
         FRem => "fmod($a, $b)".to_owned(),
-        FMod => "copysign(fmod($a, $b) + (fmod($a, $b) != 0 && ($a < 0) != ($b < 0) ? $b : 0), $b)".to_owned(),
+        FMod => "copysign(fmod($a, $b) + (fmod($a, $b) != 0 && ($a < 0) != ($b < 0) ? $b : 0), $b)"
+            .to_owned(),
         ShiftLeftLogical => format!("{wide} << $b"),
         ShiftRightLogical => plain(">>"),
         ShiftRightArithmetic => format!("{a} >> $b"),

@@ -24,7 +24,10 @@ impl Writer<'_, '_> {
         use Op::*;
 
         let (op, pointer) = (instruction.op, instruction.operand(0));
-        let pointee = self.module.pointer_of(pointer).map_or(0, |(_, pointee)| pointee);
+        let pointee = self
+            .module
+            .pointer_of(pointer)
+            .map_or(0, |(_, pointee)| pointee);
         let scalar = match self.unit.stored(pointee)? {
             Stored::Numbers(numeric) if numeric.scalar.bits() >= 32 => numeric.scalar,
             _ => refuse!("only atomics of 32 and 64 bits are supported"),
@@ -36,7 +39,10 @@ impl Writer<'_, '_> {
             self.unit.library.include(Part::LongAtomics);
         }
         let is_exchange = matches!(op, AtomicCompareExchange | AtomicCompareExchangeWeak);
-        let (scope, semantics) = (instruction.operand(1), &instruction.ids[2..3 + usize::from(is_exchange)]);
+        let (scope, semantics) = (
+            instruction.operand(1),
+            &instruction.ids[2..3 + usize::from(is_exchange)],
+        );
         let is_ordered = semantics.iter().any(|&id| self.is_ordered(id));
 
         if is_ordered {
@@ -46,7 +52,9 @@ impl Writer<'_, '_> {
         match op {
             AtomicStore | AtomicFlagClear => self.line(format_args!("{old};")),
             AtomicFlagTestAndSet => self.define(instruction, format!("{old} != 0"))?,
-            _ => self.define_from_stored(instruction, &format!("as_{}({old})", scalar_name(scalar)))?,
+            _ => {
+                self.define_from_stored(instruction, &format!("as_{}({old})", scalar_name(scalar)))?
+            }
         }
         if is_ordered {
             self.fence(scope);
@@ -70,8 +78,14 @@ impl Writer<'_, '_> {
 
     /// Orders this work-item's accesses, as all in `scope` see them.
     pub(super) fn fence(&mut self, scope: Id) {
-        self.unit.library.include(Part::Fences { is_ptx: self.unit.target.is_ptx });
-        let reach = if self.is_beyond_group(scope) { "device" } else { "group" };
+        self.unit.library.include(Part::Fences {
+            is_ptx: self.unit.target.is_ptx,
+        });
+        let reach = if self.is_beyond_group(scope) {
+            "device"
+        } else {
+            "group"
+        };
         self.line(format_args!("spv_{reach}_fence();"));
     }
 
@@ -82,13 +96,20 @@ impl Writer<'_, '_> {
         let word = Scalar::Int(scalar.bits());
         let (bits, stored) = (scalar_name(word), Stored::Numbers(word.times(1)));
         let mut place = self.place(instruction.operand(0))?;
-        let mut operand = |index| Ok(format!("as_{bits}({})", self.to_stored(instruction.operand(index))?));
+        let mut operand = |index| {
+            Ok(format!(
+                "as_{bits}({})",
+                self.to_stored(instruction.operand(index))?
+            ))
+        };
         let operands = match instruction.op {
             AtomicLoad => {
                 place.is_volatile = true;
                 return self.read(&place, stored);
             }
-            AtomicCompareExchange | AtomicCompareExchangeWeak => format!("{}, {}", operand(5)?, operand(4)?),
+            AtomicCompareExchange | AtomicCompareExchangeWeak => {
+                format!("{}, {}", operand(5)?, operand(4)?)
+            }
             AtomicIIncrement | AtomicIDecrement | AtomicFlagTestAndSet => format!("({bits})1"),
             AtomicFlagClear => format!("({bits})0"),
             _ => operand(3)?,
@@ -97,44 +118,85 @@ impl Writer<'_, '_> {
             return unsupported();
         };
         let prefix = if word.bits() == 64 { "atom" } else { "atomic" };
-        self.by_space(&place.pointer, place.spaces, !Spaces::CONSTANT, |writer, space, pointer| {
-            let keyword = space.keyword();
-            let mut function = format!("spv_atomic_{}_{keyword}_{bits}", update.name);
-            let mut pointee = bits.to_owned();
-            if space == Spaces::PRIVATE {
-                pointee = writer.unit.access_name(stored, word.size());
-                let expected = if update.name == "cmpxchg" { format!("{bits} c, ") } else { String::new() };
-                let parameters = format!("{expected}{bits} b");
-                let words = [("$BITS", bits), ("$ACCESS", &pointee), ("$PARAMETERS", &parameters), ("$UPDATE", &update.expression)];
-                (writer.unit.library).instantiate(&function, include_str!("../library/atomic_private.cl"), &words);
-            } else if update.is_built_in {
-                function = format!("{prefix}_{}", update.name);
-                // Of the built-in functions, only these two care about the sign.
-                if matches!(instruction.op, AtomicSMin | AtomicSMax) {
-                    let function = function.replace("_s", "_");
-                    return Ok(format!("(uint){function}(({keyword} int *){pointer}, (int){operands})"));
+        self.by_space(
+            &place.pointer,
+            place.spaces,
+            !Spaces::CONSTANT,
+            |writer, space, pointer| {
+                let keyword = space.keyword();
+                let mut function = format!("spv_atomic_{}_{keyword}_{bits}", update.name);
+                let mut pointee = bits.to_owned();
+                if space == Spaces::PRIVATE {
+                    pointee = writer.unit.access_name(stored, word.size());
+                    let expected = if update.name == "cmpxchg" {
+                        format!("{bits} c, ")
+                    } else {
+                        "".to_owned()
+                    };
+                    let parameters = format!("{expected}{bits} b");
+                    let words = [
+                        ("$BITS", bits),
+                        ("$ACCESS", &pointee),
+                        ("$PARAMETERS", &parameters),
+                        ("$UPDATE", &update.expression),
+                    ];
+                    (writer.unit.library).instantiate(
+                        &function,
+                        include_str!("../library/atomic_private.cl"),
+                        &words,
+                    );
+                } else if update.is_built_in {
+                    function = format!("{prefix}_{}", update.name);
+                    // Of the built-in functions, only these two care about the sign.
+                    if matches!(instruction.op, AtomicSMin | AtomicSMax) {
+                        let function = function.replace("_s", "_");
+                        return Ok(format!(
+                            "(uint){function}(({keyword} int *){pointer}, (int){operands})"
+                        ));
+                    }
+                } else {
+                    let exchange = format!("{prefix}_cmpxchg");
+                    let words = [
+                        ("$BITS", bits),
+                        ("$SPACE", keyword),
+                        ("$CMPXCHG", &exchange),
+                        ("$UPDATE", &update.expression),
+                    ];
+                    (writer.unit.library).instantiate(
+                        &function,
+                        include_str!("../library/atomic_loop.cl"),
+                        &words,
+                    );
                 }
-            } else {
-                let exchange = format!("{prefix}_cmpxchg");
-                let words = [("$BITS", bits), ("$SPACE", keyword), ("$CMPXCHG", &exchange), ("$UPDATE", &update.expression)];
-                (writer.unit.library).instantiate(&function, include_str!("../library/atomic_loop.cl"), &words);
-            }
-            Ok(format!("{function}(({keyword} {pointee} *){pointer}, {operands})"))
-        })
+                Ok(format!(
+                    "{function}(({keyword} {pointee} *){pointer}, {operands})"
+                ))
+            },
+        )
     }
 }
 
 fn update(op: Op, scalar: Scalar) -> Option<Update> {
     use Op::*;
 
-    let (bits, signed, float) = (scalar_name(Scalar::Int(scalar.bits())), signed_name(scalar), scalar_name(scalar));
+    let (bits, signed, float) = (
+        scalar_name(Scalar::Int(scalar.bits())),
+        signed_name(scalar),
+        scalar_name(scalar),
+    );
     // For 64 bits, the rest would need a second extension.
     let is_narrow = scalar.bits() == 32;
     let of_signed = |function: &str| format!("({bits}){function}(({signed})a, ({signed})b)");
-    let of_floats = |function: &str, comma: &str| format!("as_{bits}({function}(as_{float}(a){comma} as_{float}(b)))");
+    let of_floats = |function: &str, comma: &str| {
+        format!("as_{bits}({function}(as_{float}(a){comma} as_{float}(b)))")
+    };
     let (name, is_built_in, expression) = match op {
-        AtomicStore | AtomicExchange | AtomicFlagTestAndSet | AtomicFlagClear => ("xchg", true, "b".to_owned()),
-        AtomicCompareExchange | AtomicCompareExchangeWeak => ("cmpxchg", true, "a == c ? b : a".to_owned()),
+        AtomicStore | AtomicExchange | AtomicFlagTestAndSet | AtomicFlagClear => {
+            ("xchg", true, "b".to_owned())
+        }
+        AtomicCompareExchange | AtomicCompareExchangeWeak => {
+            ("cmpxchg", true, "a == c ? b : a".to_owned())
+        }
         AtomicIAdd | AtomicIIncrement => ("add", true, "a + b".to_owned()),
         AtomicISub | AtomicIDecrement => ("sub", true, "a - b".to_owned()),
         AtomicAnd => ("and", is_narrow, "a & b".to_owned()),
@@ -149,5 +211,9 @@ fn update(op: Op, scalar: Scalar) -> Option<Update> {
         AtomicFMaxEXT => ("fmax", false, of_floats("fmax", ",")),
         _ => return None,
     };
-    Some(Update { name, is_built_in, expression })
+    Some(Update {
+        name,
+        is_built_in,
+        expression,
+    })
 }

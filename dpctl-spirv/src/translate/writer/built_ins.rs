@@ -10,15 +10,30 @@ use crate::translate::library::Part;
 use crate::translate::types::Stored;
 
 impl Writer<'_, '_> {
-    pub(super) fn fill_built_in(&mut self, variable: &Instruction<'_>, built_in: BuiltIn, place: &Place) -> Result<()> {
-        let pointee = self.module.pointer_of(variable.result).map_or(0, |(_, pointee)| pointee);
+    pub(super) fn fill_built_in(
+        &mut self,
+        variable: &Instruction<'_>,
+        built_in: BuiltIn,
+        place: &Place,
+    ) -> Result<()> {
+        let pointee = self
+            .module
+            .pointer_of(variable.result)
+            .map_or(0, |(_, pointee)| pointee);
         let &Type::Numeric(numeric) = self.module.ty(pointee) else {
             refuse!("the built-in variable {built_in:?} is not made of numbers");
         };
         let scalar = self.unit.numeric(numeric)?.scalar;
         for lane in 0..numeric.lanes {
-            let (value, offset) = (self.built_in(built_in, lane)?, u64::from(lane) * scalar.size());
-            self.write_to(&place.offset(offset, offset), Stored::Numbers(scalar.times(1)), &value)?;
+            let (value, offset) = (
+                self.built_in(built_in, lane)?,
+                u64::from(lane) * scalar.size(),
+            );
+            self.write_to(
+                &place.offset(offset, offset),
+                Stored::Numbers(scalar.times(1)),
+                &value,
+            )?;
         }
         Ok(())
     }
@@ -39,7 +54,11 @@ impl Writer<'_, '_> {
             WorkDim => "get_work_dim()".to_owned(),
             LocalInvocationIndex | GlobalLinearId => {
                 self.unit.library.include(Part::WorkItems);
-                let scope = if built_in == GlobalLinearId { "global" } else { "local" };
+                let scope = if built_in == GlobalLinearId {
+                    "global"
+                } else {
+                    "local"
+                };
                 format!("spv_{scope}_id()")
             }
             SubgroupSize => self.of_sub_group("lanes"),

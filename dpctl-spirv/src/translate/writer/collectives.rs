@@ -22,10 +22,17 @@ impl Writer<'_, '_> {
     pub(super) fn collective(&mut self, instruction: &Instruction<'_>) -> Result<()> {
         let (operation, value) = match instruction.op {
             Op::GroupAll | Op::GroupAny => (Some(GroupOperation::Reduce), instruction.operand(1)),
-            _ => (GroupOperation::from_u32(instruction.operand(1)), instruction.operand(2)),
+            _ => (
+                GroupOperation::from_u32(instruction.operand(1)),
+                instruction.operand(2),
+            ),
         };
-        let scalar = self.module.numeric_of(instruction.result).map(|n| computed_as(n.scalar));
-        let Some((scalar, operator)) = scalar.and_then(|s| Some((s, operator(instruction.op, s)?))) else {
+        let scalar = self
+            .module
+            .numeric_of(instruction.result)
+            .map(|n| computed_as(n.scalar));
+        let Some((scalar, operator)) = scalar.and_then(|s| Some((s, operator(instruction.op, s)?)))
+        else {
             return unsupported();
         };
         self.numeric(value)?;
@@ -47,8 +54,15 @@ impl Writer<'_, '_> {
             self.require_sub_group(scope)?;
             self.require_lane_masks()?;
             let name = format!("{name}_of_active");
-            (self.unit.library).instantiate(&name, include_str!("../library/collective_of_active.cl"), &words);
-            (format!("{name}({width}"), self.counted_lanes(operation, instruction.operand(3))?)
+            (self.unit.library).instantiate(
+                &name,
+                include_str!("../library/collective_of_active.cl"),
+                &words,
+            );
+            (
+                format!("{name}({width}"),
+                self.counted_lanes(operation, instruction.operand(3))?,
+            )
         } else {
             let Some(kind) = operation.filter(|&kind| kind <= GroupOperation::ExclusiveScan) else {
                 refuse!("it is only supported as a reduction or a scan");
@@ -59,11 +73,17 @@ impl Writer<'_, '_> {
             };
             (call, (kind as u32).to_string())
         };
-        self.map(instruction, &[value], |x| format!("{call}, {}, {last})", x[0]))
+        self.map(instruction, &[value], |x| {
+            format!("{call}, {}, {last})", x[0])
+        })
     }
 
     /// The mask of the lanes whose values count towards this one's result.
-    pub(super) fn counted_lanes(&mut self, operation: Option<GroupOperation>, cluster: Id) -> Result<String> {
+    pub(super) fn counted_lanes(
+        &mut self,
+        operation: Option<GroupOperation>,
+        cluster: Id,
+    ) -> Result<String> {
         let own = self.of_sub_group("lane");
         Ok(match (operation, self.module.integer(cluster)) {
             (Some(GroupOperation::Reduce), _) => self.of_sub_group("all_lanes"),
@@ -83,22 +103,37 @@ fn operator(op: Op, scalar: Scalar) -> Option<Operator> {
     let (plain, signed) = (scalar_name(scalar), signed_name(scalar));
     let greatest = u64::MAX >> (65 - scalar.bits().clamp(8, 64));
     let (name, type_name, combine, identity) = match op {
-        GroupIAdd | GroupNonUniformIAdd | GroupFAdd | GroupNonUniformFAdd => ("add", plain, "a + b", "0".into()),
+        GroupIAdd | GroupNonUniformIAdd | GroupFAdd | GroupNonUniformFAdd => {
+            ("add", plain, "a + b", "0".into())
+        }
         // The factor keeps narrow integers from overflowing as an `int`.
-        GroupIMulKHR | GroupNonUniformIMul | GroupFMulKHR | GroupNonUniformFMul => ("mul", plain, "1u * a * b", "1".into()),
+        GroupIMulKHR | GroupNonUniformIMul | GroupFMulKHR | GroupNonUniformFMul => {
+            ("mul", plain, "1u * a * b", "1".into())
+        }
         GroupUMin | GroupNonUniformUMin => ("min", plain, "min(a, b)", "-1".into()),
         GroupUMax | GroupNonUniformUMax => ("max", plain, "max(a, b)", "0".into()),
         GroupSMin | GroupNonUniformSMin => ("min", signed, "min(a, b)", format!("{greatest}l")),
-        GroupSMax | GroupNonUniformSMax => ("max", signed, "max(a, b)", format!("-{greatest}l - 1")),
+        GroupSMax | GroupNonUniformSMax => {
+            ("max", signed, "max(a, b)", format!("-{greatest}l - 1"))
+        }
         GroupFMin | GroupNonUniformFMin => ("min", plain, "fmin(a, b)", "INFINITY".into()),
         GroupFMax | GroupNonUniformFMax => ("max", plain, "fmax(a, b)", "-INFINITY".into()),
         GroupBitwiseAndKHR | GroupNonUniformBitwiseAnd => ("and", plain, "a & b", "-1".into()),
         GroupBitwiseOrKHR | GroupNonUniformBitwiseOr => ("or", plain, "a | b", "0".into()),
         GroupBitwiseXorKHR | GroupNonUniformBitwiseXor => ("xor", plain, "a ^ b", "0".into()),
-        GroupAll | GroupLogicalAndKHR | GroupNonUniformLogicalAnd => ("all", plain, "a && b", "1".into()),
-        GroupAny | GroupLogicalOrKHR | GroupNonUniformLogicalOr => ("any", plain, "a || b", "0".into()),
+        GroupAll | GroupLogicalAndKHR | GroupNonUniformLogicalAnd => {
+            ("all", plain, "a && b", "1".into())
+        }
+        GroupAny | GroupLogicalOrKHR | GroupNonUniformLogicalOr => {
+            ("any", plain, "a || b", "0".into())
+        }
         GroupLogicalXorKHR | GroupNonUniformLogicalXor => ("odd", plain, "!a != !b", "0".into()),
         _ => return None,
     };
-    Some(Operator { name, type_name, combine, identity })
+    Some(Operator {
+        name,
+        type_name,
+        combine,
+        identity,
+    })
 }

@@ -23,7 +23,10 @@ impl Writer<'_, '_> {
                 self.define(instruction, value)
             }
             Select if self.numeric(first)?.lanes == 1 => {
-                let (yes, no) = (self.value_for(second, result)?, self.value_for(third, result)?);
+                let (yes, no) = (
+                    self.value_for(second, result)?,
+                    self.value_for(third, result)?,
+                );
                 let condition = self.value(first)?;
                 self.define(instruction, format!("{condition} ? {yes} : {no}"))
             }
@@ -35,13 +38,16 @@ impl Writer<'_, '_> {
                 let lanes = [self.lanes(first)?, self.lanes(second)?].concat();
                 self.define_lanes(instruction, |_, lane| {
                     let chosen = lanes.get(instruction.operand(2 + lane as usize) as usize);
-                    Ok(chosen.map_or("0", String::as_str).to_owned())
+                    Ok(chosen.cloned().unwrap_or_else(|| "0".to_owned()))
                 })
             }
             VectorExtractDynamic => {
                 let (lanes, index) = (self.lanes(first)?, self.value(second)?);
-                let choices = lanes.iter().enumerate().map(|(at, lane)| format!("{index} == {at} ? {lane} : "));
-                self.define(instruction, String::from_iter(choices) + "0")
+                let choices = lanes
+                    .iter()
+                    .enumerate()
+                    .map(|(at, lane)| format!("{index} == {at} ? {lane} : "));
+                self.define(instruction, Vec::from_iter(choices).concat() + "0")
             }
             VectorInsertDynamic => self.define_lanes(instruction, |w, lane| {
                 let (new, old) = (w.value(second)?, w.lane(first, lane)?);
@@ -91,9 +97,14 @@ impl Writer<'_, '_> {
     }
 
     /// Defines an array or a struct from its parts, which are in their form in memory.
-    pub(super) fn construct(&mut self, instruction: &Instruction<'_>, parts: Vec<String>) -> Result<()> {
+    pub(super) fn construct(
+        &mut self,
+        instruction: &Instruction<'_>,
+        parts: Vec<String>,
+    ) -> Result<()> {
         self.define(instruction, "{{0}}")?;
-        (parts.iter().zip(0..)).try_for_each(|(part, index)| self.set_part(instruction, &[index], part))
+        (parts.iter().zip(0..))
+            .try_for_each(|(part, index)| self.set_part(instruction, &[index], part))
     }
 
     fn set_part(&mut self, instruction: &Instruction<'_>, path: &[u32], value: &str) -> Result<()> {

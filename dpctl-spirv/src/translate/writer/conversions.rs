@@ -13,10 +13,14 @@ impl Writer<'_, '_> {
         use Op::*;
 
         let (op, source) = (instruction.op, instruction.operand(0));
-        let (from, to) = (self.numeric(source)?.scalar, self.numeric(instruction.result)?.scalar);
+        let (from, to) = (
+            self.numeric(source)?.scalar,
+            self.numeric(instruction.result)?.scalar,
+        );
         let decorations = self.module.decorations(instruction.result);
         let gives_int = matches!(to, Scalar::Int(_));
-        let saturates = gives_int && decorations.saturates || matches!(op, SatConvertSToU | SatConvertUToS);
+        let saturates =
+            gives_int && decorations.saturates || matches!(op, SatConvertSToU | SatConvertUToS);
         let is_between_ints = gives_int && matches!(from, Scalar::Int(_));
         let rounding = decorations.rounding.filter(|_| !is_between_ints);
         let type_name = match op {
@@ -37,19 +41,31 @@ impl Writer<'_, '_> {
                 return Ok(format!("({type_name}){number}"));
             }
             let saturation = if saturates { "_sat" } else { "" };
-            let rounding = rounding.map_or(String::new(), |mode| format!("_{mode:?}").to_lowercase());
-            Ok(format!("convert_{type_name}{saturation}{rounding}({number})"))
+            let rounding = rounding
+                .map(|mode| format!("_{mode:?}").to_lowercase())
+                .unwrap_or_default();
+            Ok(format!(
+                "convert_{type_name}{saturation}{rounding}({number})"
+            ))
         })
     }
 
     /// The bits of the half for `number`, which has the type `from`.
-    pub(super) fn round_to_half(&mut self, number: &str, from: Scalar, rounding: Option<FPRoundingMode>) -> String {
+    pub(super) fn round_to_half(
+        &mut self,
+        number: &str,
+        from: Scalar,
+        rounding: Option<FPRoundingMode>,
+    ) -> String {
         let (part, function) = match from {
             Scalar::DOUBLE => (Part::HalvesFromDoubles, "spv_double_to_half"),
             _ => (Part::Halves, "spv_to_half"),
         };
         self.unit.library.include(part);
-        format!("{function}({number}, SPV_{:?})", rounding.unwrap_or(FPRoundingMode::RTE))
+        format!(
+            "{function}({number}, SPV_{:?})",
+            rounding.unwrap_or(FPRoundingMode::RTE)
+        )
     }
 
     pub(super) fn bitcast(&mut self, instruction: &Instruction<'_>) -> Result<()> {
@@ -63,6 +79,9 @@ impl Writer<'_, '_> {
             None => self.numeric(result)?,
         };
         let bits = self.to_stored(source)?;
-        self.define_from_stored(instruction, &format!("as_{}({bits})", numeric_name(numeric)))
+        self.define_from_stored(
+            instruction,
+            &format!("as_{}({bits})", numeric_name(numeric)),
+        )
     }
 }

@@ -17,7 +17,10 @@ impl Writer<'_, '_> {
             if name.starts_with("NonSemantic.") || name.to_lowercase().contains("debug") {
                 return Ok(());
             }
-            refuse!("the instruction set {} is not supported", crate::error::quoted(&name));
+            refuse!(
+                "the instruction set {} is not supported",
+                crate::error::quoted(&name)
+            );
         };
         let (ids, name) = (&instruction.ids[1..], function_name(builtin));
         match family(builtin) {
@@ -29,7 +32,9 @@ impl Writer<'_, '_> {
             Family::Integer => self.integer_function(instruction, ids, &format!("{builtin:?}")),
             Family::TwoResults { is_int } => self.two_results(instruction, builtin, is_int),
             Family::Geometric { .. } => self.geometric(instruction, &name),
-            Family::FloatAndInt => self.map(instruction, ids, |x| format!("{name}({}, (int){})", x[0], x[1])),
+            Family::FloatAndInt => self.map(instruction, ids, |x| {
+                format!("{name}({}, (int){})", x[0], x[1])
+            }),
             Family::Exponent => self.map(instruction, ids, |x| format!("ilogb({})", x[0])),
             Family::Nan => {
                 let scalar = computed_as(self.numeric(instruction.result)?.scalar);
@@ -39,7 +44,9 @@ impl Writer<'_, '_> {
             Family::Upsample => {
                 let wide = self.numeric(instruction.result)?.scalar;
                 let (wide, shift) = (scalar_name(wide), wide.bits() / 2);
-                self.map(instruction, ids, |x| format!("({wide}){} << {shift} | {}", x[0], x[1]))
+                self.map(instruction, ids, |x| {
+                    format!("({wide}){} << {shift} | {}", x[0], x[1])
+                })
             }
             // These only move bits, so they work on halves as they are kept.
             Family::BitSelect | Family::Select | Family::Shuffle => {
@@ -60,10 +67,17 @@ impl Writer<'_, '_> {
             Some("llvm.ssub.sat") => "s_sub_sat",
             _ => "",
         };
-        let result = module.numeric_of(call.result).filter(|numeric| numeric.is_int());
-        let fits = result.is_some() && ids.len() == 2 && ids.iter().all(|&id| module.numeric_of(id) == result);
+        let result = module
+            .numeric_of(call.result)
+            .filter(|numeric| numeric.is_int());
+        let fits = result.is_some()
+            && ids.len() == 2
+            && ids.iter().all(|&id| module.numeric_of(id) == result);
         if function.is_empty() || !fits {
-            refuse!("it calls {}, which the module does not define", module.quoted_name(callee));
+            refuse!(
+                "it calls {}, which the module does not define",
+                module.quoted_name(callee)
+            );
         }
         self.integer_function(call, ids, function)
     }
@@ -75,15 +89,25 @@ impl Writer<'_, '_> {
             if matches!(builtin, Builtin::fma | Builtin::nextafter) {
                 name = format!("spv_half_{name}");
             }
-        } else if ids.iter().all(|&id| self.module.numeric_of(id) == Some(result)) {
+        } else if ids
+            .iter()
+            .all(|&id| self.module.numeric_of(id) == Some(result))
+        {
             let arguments = self.arguments(ids)?;
             return self.define(instruction, format!("{name}({arguments})"));
         }
-        self.map(instruction, ids, |numbers| format!("{name}({})", numbers.join(", ")))
+        self.map(instruction, ids, |numbers| {
+            format!("{name}({})", numbers.join(", "))
+        })
     }
 
     /// `name` is OpenCL.std's, which starts with `s_` if the operands are signed.
-    fn integer_function(&mut self, instruction: &Instruction<'_>, ids: &[Id], name: &str) -> Result<()> {
+    fn integer_function(
+        &mut self,
+        instruction: &Instruction<'_>,
+        ids: &[Id],
+        name: &str,
+    ) -> Result<()> {
         let scalar = self.numeric(instruction.result)?.scalar;
         let (function, cast) = match name.strip_prefix("s_") {
             Some(function) => (function, signed_name(scalar)),
@@ -101,12 +125,21 @@ impl Writer<'_, '_> {
         })
     }
 
-    fn two_results(&mut self, instruction: &Instruction<'_>, builtin: Builtin, is_int: bool) -> Result<()> {
+    fn two_results(
+        &mut self,
+        instruction: &Instruction<'_>,
+        builtin: Builtin,
+        is_int: bool,
+    ) -> Result<()> {
         let Some((&pointer, ids)) = instruction.ids[1..].split_last() else {
             return super::unsupported();
         };
         let Numeric { scalar, lanes } = self.numeric(instruction.result)?;
-        let (second, type_name) = if is_int { (Scalar::Int(32), "int") } else { (scalar, scalar_name(computed_as(scalar))) };
+        let (second, type_name) = if is_int {
+            (Scalar::Int(32), "int")
+        } else {
+            (scalar, scalar_name(computed_as(scalar)))
+        };
         let name = match (builtin, scalar) {
             (Builtin::fract, Scalar::HALF) => "spv_half_fract".to_owned(),
             _ => function_name(builtin),
@@ -120,7 +153,11 @@ impl Writer<'_, '_> {
             Ok(writer.narrow(scalar, format!("{name}({numbers}, &{output})")))
         })?;
         let place = self.place(pointer)?;
-        self.write_to(&place, Stored::Numbers(second.times(lanes)), &vector(second, seconds))
+        self.write_to(
+            &place,
+            Stored::Numbers(second.times(lanes)),
+            &vector(second, seconds),
+        )
     }
 
     fn geometric(&mut self, instruction: &Instruction<'_>, name: &str) -> Result<()> {
@@ -135,9 +172,18 @@ impl Writer<'_, '_> {
             arguments.push(vector(Scalar::FLOAT, lanes.collect::<Result<_>>()?));
         }
         let call = format!("{name}({})", arguments.join(", "));
-        let wide = self.temporary(instruction, "wide", &numeric_name(Scalar::FLOAT.times(result.lanes)), call);
+        let wide = self.temporary(
+            instruction,
+            "wide",
+            &numeric_name(Scalar::FLOAT.times(result.lanes)),
+            call,
+        );
         self.define_lanes(instruction, |writer, lane| {
-            let number = if result.lanes == 1 { wide.clone() } else { format!("{wide}.s{lane}") };
+            let number = if result.lanes == 1 {
+                wide.clone()
+            } else {
+                format!("{wide}.s{lane}")
+            };
             Ok(writer.narrow(Scalar::HALF, number))
         })
     }
@@ -151,7 +197,11 @@ impl Writer<'_, '_> {
         }
         let halves = self.temporary(instruction, "halves", &numeric_name(stored), value);
         self.define_lanes(instruction, |writer, lane| {
-            let bits = if data.lanes == 1 { halves.clone() } else { format!("{halves}.s{lane:x}") };
+            let bits = if data.lanes == 1 {
+                halves.clone()
+            } else {
+                format!("{halves}.s{lane:x}")
+            };
             Ok(writer.widen_half(&bits))
         })
     }
@@ -162,7 +212,10 @@ impl Writer<'_, '_> {
         let (place, stored) = self.transfer_place(instruction, 3, data, transfer)?;
         let mut value = self.value(id)?;
         if stored != data {
-            let rounding = instruction.operands.get(5).and_then(|&mode| FPRoundingMode::from_u32(mode));
+            let rounding = instruction
+                .operands
+                .get(5)
+                .and_then(|&mode| FPRoundingMode::from_u32(mode));
             let lanes = self.lanes(id)?.into_iter();
             let lanes = lanes.map(|lane| self.round_to_half(&lane, data.scalar, rounding));
             let halves = vector(Scalar::HALF, lanes.collect());
@@ -172,12 +225,33 @@ impl Writer<'_, '_> {
     }
 
     /// Where the offset at operand `index` and the pointer after it lead, and what lies there.
-    fn transfer_place(&mut self, instruction: &Instruction<'_>, index: usize, data: Numeric, transfer: Transfer) -> Result<(super::memory::Place, Numeric)> {
-        let scalar = if transfer.converts_halves { Scalar::HALF } else { data.scalar };
-        let room = if transfer.is_aligned { data.lanes.next_power_of_two() } else { data.lanes };
+    fn transfer_place(
+        &mut self,
+        instruction: &Instruction<'_>,
+        index: usize,
+        data: Numeric,
+        transfer: Transfer,
+    ) -> Result<(super::memory::Place, Numeric)> {
+        let scalar = if transfer.converts_halves {
+            Scalar::HALF
+        } else {
+            data.scalar
+        };
+        let room = if transfer.is_aligned {
+            data.lanes.next_power_of_two()
+        } else {
+            data.lanes
+        };
         let stride = u64::from(room) * scalar.size();
-        let (offset, mut place) = (self.value(instruction.operand(index))?, self.place(instruction.operand(index + 1))?);
-        place.align = Some(if transfer.is_aligned { stride } else { scalar.size() });
+        let (offset, mut place) = (
+            self.value(instruction.operand(index))?,
+            self.place(instruction.operand(index + 1))?,
+        );
+        place.align = Some(if transfer.is_aligned {
+            stride
+        } else {
+            scalar.size()
+        });
         let bytes = format!("{offset} * {}", literal(Scalar::Int(64), stride));
         Ok((place.offset(bytes, stride), scalar.times(data.lanes)))
     }

@@ -13,10 +13,16 @@ use crate::translate::types::{declaration, literal};
 
 impl Writer<'_, '_> {
     pub(super) fn declare_phi(&mut self, phi: &Instruction<'_>) -> Result<()> {
-        let declared = declaration(&self.unit.type_name(phi.result)?, &self.incoming(phi.result));
+        let declared = declaration(
+            &self.unit.type_name(phi.result)?,
+            &self.incoming(phi.result),
+        );
         self.line(format_args!("{declared};"));
         for &[value, label] in phi.operands.as_chunks().0 {
-            self.moves.entry(label).or_default().push((phi.result, value));
+            self.moves
+                .entry(label)
+                .or_default()
+                .push((phi.result, value));
         }
         Ok(())
     }
@@ -38,7 +44,10 @@ impl Writer<'_, '_> {
                     Some(next) if next == second => ("!", third, second),
                     _ => ("", second, third),
                 };
-                self.line(format!("if ({not}{condition}) goto {};", names::label(self.module, taken)));
+                self.line(format!(
+                    "if ({not}{condition}) goto {};",
+                    names::label(self.module, taken)
+                ));
                 self.go_to(other);
             }
             Op::Switch => {
@@ -59,7 +68,10 @@ impl Writer<'_, '_> {
             // Not every compiler has a way to say that a place is never reached.
             _ => match self.unit.type_name(self.function.id)?.as_str() {
                 "void" => self.line("return;"),
-                other => self.line(format!("{{ {} = {{0}}; return none; }}", declaration(other, "none"))),
+                other => self.line(format!(
+                    "{{ {} = {{0}}; return none; }}",
+                    declaration(other, "none")
+                )),
             },
         }
         Ok(())

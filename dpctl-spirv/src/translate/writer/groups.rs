@@ -35,16 +35,25 @@ impl Writer<'_, '_> {
                 Ok(())
             }
             GroupBroadcast if self.scope(first)? == Group::Work => self.broadcast(instruction),
-            GroupBroadcast | GroupNonUniformBroadcast | GroupNonUniformBroadcastFirst
-            | GroupNonUniformShuffle | GroupNonUniformShuffleXor | GroupNonUniformShuffleUp
+            GroupBroadcast
+            | GroupNonUniformBroadcast
+            | GroupNonUniformBroadcastFirst
+            | GroupNonUniformShuffle
+            | GroupNonUniformShuffleXor
+            | GroupNonUniformShuffleUp
             | GroupNonUniformShuffleDown => {
                 self.require_sub_group(first)?;
                 self.shuffle(instruction, second, instruction.operand(2))
             }
-            SubgroupShuffleINTEL | SubgroupShuffleXorINTEL => self.shuffle(instruction, first, second),
+            SubgroupShuffleINTEL | SubgroupShuffleXorINTEL => {
+                self.shuffle(instruction, first, second)
+            }
             SubgroupShuffleUpINTEL | SubgroupShuffleDownINTEL => self.shuffle_across(instruction),
             SubgroupBlockReadINTEL | SubgroupBlockWriteINTEL => self.block_access(instruction),
-            GroupNonUniformElect | GroupNonUniformAll | GroupNonUniformAny | GroupNonUniformBallot
+            GroupNonUniformElect
+            | GroupNonUniformAll
+            | GroupNonUniformAny
+            | GroupNonUniformBallot
             | GroupNonUniformBallotBitCount => self.vote(instruction),
             _ => self.collective(instruction),
         }
@@ -75,7 +84,9 @@ impl Writer<'_, '_> {
 
     /// The first argument of every helper for sub-groups.
     pub(super) fn width(&mut self) -> String {
-        self.unit.library.include(Part::SubGroups(&self.unit.target.sub_groups));
+        self.unit
+            .library
+            .include(Part::SubGroups(&self.unit.target.sub_groups));
         format!("{}->sub_group_size", self.group())
     }
 
@@ -95,17 +106,26 @@ impl Writer<'_, '_> {
     pub(super) fn shuffle_function(&mut self, type_name: &str, bits: u32) -> String {
         self.width();
         let name = format!("spv_shuffle_{type_name}");
-        let words = [("$TYPE", type_name), ("$BITS", scalar_name(Scalar::Int(bits)))];
+        let words = [
+            ("$TYPE", type_name),
+            ("$BITS", scalar_name(Scalar::Int(bits))),
+        ];
         (self.unit.library).instantiate(&name, include_str!("../library/shuffle.cl"), &words);
         name
     }
 
     fn control_barrier(&mut self, instruction: &Instruction<'_>) -> Result<()> {
         let [execution, memory, semantics] = [0, 1, 2].map(|index| instruction.operand(index));
-        let covers_global = (self.module.integer(semantics))
-            .is_none_or(|bits| bits & u64::from(MemorySemantics::CROSS_WORKGROUP_MEMORY.bits()) != 0);
-        let is_for_device = covers_global && self.is_beyond_group(memory) && self.is_ordered(semantics);
-        let flags = if covers_global { "CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE" } else { "CLK_LOCAL_MEM_FENCE" };
+        let covers_global = (self.module.integer(semantics)).is_none_or(|bits| {
+            bits & u64::from(MemorySemantics::CROSS_WORKGROUP_MEMORY.bits()) != 0
+        });
+        let is_for_device =
+            covers_global && self.is_beyond_group(memory) && self.is_ordered(semantics);
+        let flags = if covers_global {
+            "CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE"
+        } else {
+            "CLK_LOCAL_MEM_FENCE"
+        };
         if is_for_device {
             self.fence(memory);
         }
@@ -126,13 +146,16 @@ impl Writer<'_, '_> {
 
     /// The work-items share the copy out, and waiting for it is a barrier.
     fn group_copy(&mut self, instruction: &Instruction<'_>) -> Result<()> {
-        let [scope, to, from, count, stride, event] = [0, 1, 2, 3, 4, 5].map(|at| instruction.operand(at));
+        let [scope, to, from, count, stride, event] =
+            [0, 1, 2, 3, 4, 5].map(|at| instruction.operand(at));
         self.unit.library.include(Part::WorkItems);
         let (own, all) = match self.scope(scope)? {
             Group::Work => ("spv_local_id()".to_owned(), "spv_group_size()".to_owned()),
             Group::Sub => (self.of_sub_group("lane"), self.of_sub_group("lanes")),
         };
-        let layout = self.unit.object_layout(self.module.pointer_of(to).map_or(0, |(_, pointee)| pointee))?;
+        let layout = self
+            .unit
+            .object_layout(self.module.pointer_of(to).map_or(0, |(_, pointee)| pointee))?;
         let (to, from, size) = (self.place(to)?, self.place(from)?, layout.size);
         let (count, stride) = (self.value(count)?, self.value(stride)?);
         // The stride is for the side that is in global memory.
@@ -142,7 +165,9 @@ impl Writer<'_, '_> {
             _ => (to.offset(spread, size), from.offset(dense, size)),
         };
         let value = self.read(&from, Stored::Bytes(layout))?;
-        self.line(format!("for (size_t at = {own}; at < {count}; at += {all}) {{"));
+        self.line(format!(
+            "for (size_t at = {own}; at < {count}; at += {all}) {{"
+        ));
         self.write_to(&to, Stored::Bytes(layout), &value)?;
         self.line("}");
         let event = self.value(event)?;
@@ -155,10 +180,17 @@ impl Writer<'_, '_> {
         let mut place = self.lanes(instruction.operand(2))?;
         place.resize(3, "0".to_owned());
         let name = format!("spv_broadcast_{}", scalar_name(scalar));
-        let words = [("$TYPE", scalar_name(scalar)), ("$BITS", scalar_name(Scalar::Int(scalar.bits())))];
+        let words = [
+            ("$TYPE", scalar_name(scalar)),
+            ("$BITS", scalar_name(Scalar::Int(scalar.bits()))),
+        ];
         (self.unit.library).instantiate(&name, include_str!("../library/broadcast.cl"), &words);
         self.define_lanes(instruction, |writer, lane| {
-            Ok(format!("{name}({scratch}, {}, spv_linear_id({}))", writer.lane(value, lane)?, place.join(", ")))
+            Ok(format!(
+                "{name}({scratch}, {}, spv_linear_id({}))",
+                writer.lane(value, lane)?,
+                place.join(", ")
+            ))
         })
     }
 
@@ -180,7 +212,9 @@ impl Writer<'_, '_> {
                 _ => operand,
             }
         };
-        self.define_lanes(instruction, |writer, lane| writer.shuffled(value, lane, &among, &from))
+        self.define_lanes(instruction, |writer, lane| {
+            writer.shuffled(value, lane, &among, &from)
+        })
     }
 
     /// Intel's shuffles up and down, which read a second operand where they leave the sub-group.
@@ -197,7 +231,10 @@ impl Writer<'_, '_> {
         let type_name = scalar_name(self.numeric(low)?.scalar);
         self.define_lanes(instruction, |writer, lane| {
             // Every lane has to take part in both shuffles.
-            let (low, high) = (writer.shuffled(low, lane, &all, &from)?, writer.shuffled(high, lane, &all, &from)?);
+            let (low, high) = (
+                writer.shuffled(low, lane, &all, &from)?,
+                writer.shuffled(high, lane, &all, &from)?,
+            );
             let low = writer.temporary(instruction, format_args!("low{lane}"), type_name, low);
             let high = writer.temporary(instruction, format_args!("high{lane}"), type_name, high);
             Ok(format!("{from} < {size} ? {low} : {high}"))
@@ -208,21 +245,35 @@ impl Writer<'_, '_> {
     fn shuffled(&mut self, value: Id, lane: u32, among: &str, from: &str) -> Result<String> {
         let scalar = self.numeric(value)?.scalar;
         let function = self.shuffle_function(scalar_name(scalar), scalar.bits());
-        Ok(format!("{function}({}, {among}, {}, {from})", self.width(), self.lane(value, lane)?))
+        Ok(format!(
+            "{function}({}, {among}, {}, {from})",
+            self.width(),
+            self.lane(value, lane)?
+        ))
     }
 
     fn block_access(&mut self, instruction: &Instruction<'_>) -> Result<()> {
         let is_read = instruction.op == Op::SubgroupBlockReadINTEL;
-        let data = if is_read { instruction.result } else { instruction.operand(1) };
+        let data = if is_read {
+            instruction.result
+        } else {
+            instruction.operand(1)
+        };
         let (numeric, start) = (self.numeric(data)?, self.place(instruction.operand(0))?);
         let (own, lanes) = (self.of_sub_group("lane"), self.of_sub_group("max_lanes"));
-        let (stored, size) = (Stored::Numbers(numeric.scalar.times(1)), numeric.scalar.size());
+        let (stored, size) = (
+            Stored::Numbers(numeric.scalar.times(1)),
+            numeric.scalar.size(),
+        );
         let place = |lane| start.offset(format_args!("({own} + {lane} * {lanes}) * {size}"), size);
         if is_read {
-            return self.define_lanes(instruction, |writer, lane| writer.read(&place(lane), stored));
+            return self.define_lanes(instruction, |writer, lane| {
+                writer.read(&place(lane), stored)
+            });
         }
         let values = self.lanes(data)?;
-        (values.iter().zip(0..)).try_for_each(|(value, lane)| self.write_to(&place(lane), stored, value))
+        (values.iter().zip(0..))
+            .try_for_each(|(value, lane)| self.write_to(&place(lane), stored, value))
     }
 
     /// The operations on one bit from each active lane.
@@ -232,7 +283,12 @@ impl Writer<'_, '_> {
         self.require_sub_group(instruction.operand(0))?;
         self.require_lane_masks()?;
         let (width, own) = (self.width(), self.of_sub_group("lane"));
-        let mut ballot = |not: &str| Ok(format!("spv_ballot({width}, {not}{})", self.value(instruction.operand(1))?));
+        let mut ballot = |not: &str| {
+            Ok(format!(
+                "spv_ballot({width}, {not}{})",
+                self.value(instruction.operand(1))?
+            ))
+        };
         let text = match instruction.op {
             GroupNonUniformElect => format!("(spv_active_lanes({width}) & ~(~0u << {own})) == 0"),
             GroupNonUniformAll => format!("{} == 0", ballot("!")?),
@@ -241,7 +297,10 @@ impl Writer<'_, '_> {
             _ => {
                 let operation = GroupOperation::from_u32(instruction.operand(1));
                 let counted = self.counted_lanes(operation, 0)?;
-                format!("popcount({} & {counted})", self.lane(instruction.operand(2), 0)?)
+                format!(
+                    "popcount({} & {counted})",
+                    self.lane(instruction.operand(2), 0)?
+                )
             }
         };
         self.define(instruction, text)

@@ -48,35 +48,54 @@ impl Writer<'_, '_> {
     /// An expression for the `stored` at `place`.
     pub(super) fn read(&mut self, place: &Place, stored: Stored) -> Result<String> {
         if let Some((scalar, places)) = three_lanes(place, stored) {
-            let lanes = places.iter().map(|place| self.read(place, Stored::Numbers(scalar.times(1))));
+            let lanes = places
+                .iter()
+                .map(|place| self.read(place, Stored::Numbers(scalar.times(1))));
             return Ok(vector(scalar, lanes.collect::<Result<_>>()?));
         }
         if stored.layout().size == 0 {
             return Ok(format!("({}){{{{0}}}}", self.unit.stored_name(stored)));
         }
-        self.by_space(&place.pointer, place.spaces, Spaces::all(), |writer, space, pointer| {
-            Ok(writer.access(place, stored, space, pointer))
-        })
+        self.by_space(
+            &place.pointer,
+            place.spaces,
+            Spaces::all(),
+            |writer, space, pointer| Ok(writer.access(place, stored, space, pointer)),
+        )
     }
 
     /// `value` may be evaluated more than once.
     pub(super) fn write_to(&mut self, place: &Place, stored: Stored, value: &str) -> Result<()> {
         if let Some((scalar, places)) = three_lanes(place, stored) {
             return places.iter().zip(0..).try_for_each(|(place, lane)| {
-                self.write_to(place, Stored::Numbers(scalar.times(1)), &format!("({value}).s{lane}"))
+                self.write_to(
+                    place,
+                    Stored::Numbers(scalar.times(1)),
+                    &format!("({value}).s{lane}"),
+                )
             });
         }
         if stored.layout().size > 0 {
-            let text = self.by_space(&place.pointer, place.spaces, !Spaces::CONSTANT, |writer, space, pointer| {
-                Ok(format!("{} = {value}", writer.access(place, stored, space, pointer)))
-            })?;
+            let text = self.by_space(
+                &place.pointer,
+                place.spaces,
+                !Spaces::CONSTANT,
+                |writer, space, pointer| {
+                    Ok(format!(
+                        "{} = {value}",
+                        writer.access(place, stored, space, pointer)
+                    ))
+                },
+            )?;
             self.line(format_args!("{text};"));
         }
         Ok(())
     }
 
     fn access(&mut self, place: &Place, stored: Stored, space: Spaces, pointer: &str) -> String {
-        let type_name = self.unit.access_name(stored, place.align.unwrap_or(u64::MAX));
+        let type_name = self
+            .unit
+            .access_name(stored, place.align.unwrap_or(u64::MAX));
         let volatile = if place.is_volatile { "volatile " } else { "" };
         format!("*({volatile}{} {type_name} *){pointer}", space.keyword())
     }
@@ -89,7 +108,10 @@ impl Writer<'_, '_> {
     }
 
     fn store(&mut self, place: &Place, id: Id) -> Result<()> {
-        let (stored, value) = (self.unit.stored(self.module.type_id_of(id))?, self.to_stored(id)?);
+        let (stored, value) = (
+            self.unit.stored(self.module.type_id_of(id))?,
+            self.to_stored(id)?,
+        );
         self.write_to(place, stored, &value)
     }
 
@@ -100,9 +122,14 @@ impl Writer<'_, '_> {
         if space != Spaces::PRIVATE {
             self.body.uses.insert(id);
             return match self.unit.globals.get(&id) {
-                Some(Ok(_)) => self.define(variable, format!("({}){}", space.pointer_type(), names::data(module, id))),
+                Some(Ok(_)) => self.define(
+                    variable,
+                    format!("({}){}", space.pointer_type(), names::data(module, id)),
+                ),
                 Some(Err(error)) => Err(error.clone()),
-                None if space == Spaces::LOCAL && variable.ids.iter().all(|&id| module.is(id, Op::Undef)) => {
+                None if space == Spaces::LOCAL
+                    && variable.ids.iter().all(|&id| module.is(id, Op::Undef)) =>
+                {
                     let group = self.group();
                     self.define(variable, format!("{group}->{name}"))
                 }
@@ -119,7 +146,10 @@ impl Writer<'_, '_> {
         if let Some(built_in) = decorations.built_in {
             return self.fill_built_in(variable, built_in, &place);
         }
-        variable.ids.iter().try_for_each(|&initial| self.store(&place, initial))
+        variable
+            .ids
+            .iter()
+            .try_for_each(|&initial| self.store(&place, initial))
     }
 
     pub(super) fn memory(&mut self, instruction: &Instruction<'_>) -> Result<()> {
@@ -139,20 +169,35 @@ impl Writer<'_, '_> {
         let mut source = self.place(second)?;
         apply_memory_operands(&mut source, if rest.is_empty() { operands } else { rest })?;
         let (size, natural) = if instruction.op == Op::CopyMemory {
-            let layout = self.unit.layout(self.module.pointer_of(first).map_or(0, |(_, pointee)| pointee))?;
+            let layout = self.unit.layout(
+                self.module
+                    .pointer_of(first)
+                    .map_or(0, |(_, pointee)| pointee),
+            )?;
             (Ok(layout.size), layout.align)
         } else {
             let size = instruction.operand(2);
             (self.module.integer(size).ok_or(self.value(size)?), 1)
         };
-        let align = *place.align.get_or_insert(natural).min(source.align.get_or_insert(natural));
+        let align = *place
+            .align
+            .get_or_insert(natural)
+            .min(source.align.get_or_insert(natural));
         match size {
             Ok(size) if size <= MAX_BLOCK_COPY_BYTES => {
-                let stored = Stored::Bytes(Layout { size, align: alignment_at(align, size) });
+                let stored = Stored::Bytes(Layout {
+                    size,
+                    align: alignment_at(align, size),
+                });
                 let value = self.read(&source, stored)?;
                 self.write_to(&place, stored, &value)
             }
-            Ok(size) => self.copy_in_loop(&place, &source, &format!("{size}ul"), alignment_at(align, size).min(8)),
+            Ok(size) => self.copy_in_loop(
+                &place,
+                &source,
+                &format!("{size}ul"),
+                alignment_at(align, size).min(8),
+            ),
             Err(size) => self.copy_in_loop(&place, &source, &size, 1),
         }
     }
@@ -182,7 +227,9 @@ fn apply_memory_operands<'a>(place: &mut Place, words: &'a [u32]) -> Result<&'a 
     let Some((&mask, rest)) = words.split_first() else {
         return Ok(words);
     };
-    let with_parameter = MemoryAccess::ALIGNED | MemoryAccess::ALIAS_SCOPE_INTEL_MASK | MemoryAccess::NO_ALIAS_INTEL_MASK;
+    let with_parameter = MemoryAccess::ALIGNED
+        | MemoryAccess::ALIAS_SCOPE_INTEL_MASK
+        | MemoryAccess::NO_ALIAS_INTEL_MASK;
     let flags = MemoryAccess::from_bits_retain(mask);
     if !(with_parameter | MemoryAccess::VOLATILE | MemoryAccess::NONTEMPORAL).contains(flags) {
         refuse!("the memory operands {mask:#x} are not supported");
@@ -191,5 +238,7 @@ fn apply_memory_operands<'a>(place: &mut Place, words: &'a [u32]) -> Result<&'a 
     if flags.contains(MemoryAccess::ALIGNED) {
         place.align = rest.first().map(|&align| alignment_at(align.into(), 0));
     }
-    Ok(rest.get((flags & with_parameter).bits().count_ones() as usize..).unwrap_or_default())
+    Ok(rest
+        .get((flags & with_parameter).bits().count_ones() as usize..)
+        .unwrap_or_default())
 }

@@ -68,12 +68,23 @@ impl<'a, 'm> Writer<'a, 'm> {
     pub(super) fn write(mut self) -> Result<Body> {
         let (module, function) = (self.module, self.function);
         let blocks = calls::dominators_first(module, function);
-        let instructions = || blocks.iter().flat_map(|block| module.instructions_in(&block.range));
+        let instructions = || {
+            blocks
+                .iter()
+                .flat_map(|block| module.instructions_in(&block.range))
+        };
 
         self.unit.check_decorations(function.id)?;
         let mut parameters = Vec::new();
-        for parameter in function.parameters.iter().filter_map(|&id| module.definition(id)) {
-            parameters.push(self.parameter(parameter.result).map_err(|e| blame(&parameter, e))?);
+        for parameter in function
+            .parameters
+            .iter()
+            .filter_map(|&id| module.definition(id))
+        {
+            parameters.push(
+                self.parameter(parameter.result)
+                    .map_err(|e| blame(&parameter, e))?,
+            );
         }
         for declared in self.declarations_used_by(instructions())? {
             self.instruction(&declared)?;
@@ -94,8 +105,15 @@ impl<'a, 'm> Writer<'a, 'm> {
         if self.body.takes_group {
             parameters.insert(0, "private spv_group *group".to_owned());
         }
-        let parameters = if parameters.is_empty() { "void".to_owned() } else { parameters.join(", ") };
-        let head = declaration(&self.unit.type_name(function.id)?, &names::function(module, function.id));
+        let parameters = if parameters.is_empty() {
+            "void".to_owned()
+        } else {
+            parameters.join(", ")
+        };
+        let head = declaration(
+            &self.unit.type_name(function.id)?,
+            &names::function(module, function.id),
+        );
         self.body.text = format!("\nstatic {head}({parameters}) {{\n{}}}\n", self.body.text);
         Ok(self.body)
     }
@@ -104,15 +122,20 @@ impl<'a, 'm> Writer<'a, 'm> {
     fn parameter(&mut self, id: Id) -> Result<String> {
         self.unit.check_decorations(id)?;
         let (name, type_name) = (names::value(self.module, id), self.unit.type_name(id)?);
-        if let (Some((_, pointee)), true) = (self.module.pointer_of(id), self.module.decorations(id).is_by_value) {
+        if let (Some((_, pointee)), true) = (
+            self.module.pointer_of(id),
+            self.module.decorations(id).is_by_value,
+        ) {
             if self.unit.spaces.of(id) != Spaces::PRIVATE {
                 refuse!("a parameter that is passed by value is not in private memory");
             }
             let stored = Stored::Bytes(self.unit.object_layout(pointee)?);
             let align = self.unit.variable_layout(id)?.align;
             let place = self.place(id)?;
- let (copy, original) = (self.unit.stored_name(stored), self.read(&place, stored)?);
-            self.line(format!("{copy} {name}_copy __attribute__((aligned({align}))) = {original};"));
+            let (copy, original) = (self.unit.stored_name(stored), self.read(&place, stored)?);
+            self.line(format!(
+                "{copy} {name}_copy __attribute__((aligned({align}))) = {original};"
+            ));
             self.line(format!("{name} = {name}_copy.bytes;"));
         }
         Ok(declaration(&type_name, &name))
@@ -146,7 +169,10 @@ impl<'a, 'm> Writer<'a, 'm> {
                 }
             }
         }
-        Ok(found.into_iter().map(|index| module.instruction(index)).collect())
+        Ok(found
+            .into_iter()
+            .map(|index| module.instruction(index))
+            .collect())
     }
 
     fn instruction(&mut self, instruction: &Instruction<'_>) -> Result<()> {
@@ -162,29 +188,60 @@ impl<'a, 'm> Writer<'a, 'm> {
     fn dispatch(&mut self, instruction: &Instruction<'_>) -> Result<()> {
         use Op::*;
 
-        let is_within = |first: Op, last: Op| (first as u32..=last as u32).contains(&(instruction.op as u32));
+        let is_within =
+            |first: Op, last: Op| (first as u32..=last as u32).contains(&(instruction.op as u32));
         match instruction.op {
             _ if instruction.is_unknown() => unsupported(),
             // These are hints and debug information.
-            Nop | Label | Line | NoLine | LoopMerge | SelectionMerge | LoopControlINTEL
-            | LifetimeStart | LifetimeStop | AssumeTrueKHR | AliasDomainDeclINTEL
-            | AliasScopeDeclINTEL | AliasScopeListDeclINTEL => Ok(()),
+            Nop
+            | Label
+            | Line
+            | NoLine
+            | LoopMerge
+            | SelectionMerge
+            | LoopControlINTEL
+            | LifetimeStart
+            | LifetimeStop
+            | AssumeTrueKHR
+            | AliasDomainDeclINTEL
+            | AliasScopeDeclINTEL
+            | AliasScopeListDeclINTEL => Ok(()),
             Undef => Ok(()),
-            Phi | Branch | BranchConditional | Switch | Return | ReturnValue | Unreachable => self.flow(instruction),
+            Phi | Branch | BranchConditional | Switch | Return | ReturnValue | Unreachable => {
+                self.flow(instruction)
+            }
             FunctionCall => self.call(instruction),
             ExtInst => self.extended(instruction),
             Variable => self.variable(instruction),
             Load | Store | CopyMemory | CopyMemorySized => self.memory(instruction),
-            AccessChain | InBoundsAccessChain | PtrAccessChain | InBoundsPtrAccessChain => self.access_chain(instruction),
-            ConvertPtrToU | ConvertUToPtr | PtrCastToGeneric | GenericCastToPtr
-            | GenericCastToPtrExplicit | GenericPtrMemSemantics | PtrEqual | PtrNotEqual | PtrDiff => self.pointer_operation(instruction),
+            AccessChain | InBoundsAccessChain | PtrAccessChain | InBoundsPtrAccessChain => {
+                self.access_chain(instruction)
+            }
+            ConvertPtrToU
+            | ConvertUToPtr
+            | PtrCastToGeneric
+            | GenericCastToPtr
+            | GenericCastToPtrExplicit
+            | GenericPtrMemSemantics
+            | PtrEqual
+            | PtrNotEqual
+            | PtrDiff => self.pointer_operation(instruction),
             Bitcast => self.bitcast(instruction),
-            ConvertFToU | ConvertFToS | ConvertSToF | ConvertUToF | UConvert | SConvert | FConvert
-            | SatConvertSToU | SatConvertUToS => self.conversion(instruction),
-            ConstantComposite | SpecConstantComposite | CompositeConstruct | CompositeExtract
-            | CompositeInsert | VectorShuffle | VectorExtractDynamic | VectorInsertDynamic
-            | CopyObject | ExpectKHR | Select => self.composite(instruction),
-            AtomicFAddEXT | AtomicFMinEXT | AtomicFMaxEXT | AtomicFlagTestAndSet | AtomicFlagClear => self.atomic(instruction),
+            ConvertFToU | ConvertFToS | ConvertSToF | ConvertUToF | UConvert | SConvert
+            | FConvert | SatConvertSToU | SatConvertUToS => self.conversion(instruction),
+            ConstantComposite
+            | SpecConstantComposite
+            | CompositeConstruct
+            | CompositeExtract
+            | CompositeInsert
+            | VectorShuffle
+            | VectorExtractDynamic
+            | VectorInsertDynamic
+            | CopyObject
+            | ExpectKHR
+            | Select => self.composite(instruction),
+            AtomicFAddEXT | AtomicFMinEXT | AtomicFMaxEXT | AtomicFlagTestAndSet
+            | AtomicFlagClear => self.atomic(instruction),
             _ if is_within(AtomicLoad, AtomicXor) => self.atomic(instruction),
             _ if is_within(SNegate, BitCount) => self.arithmetic(instruction),
             _ => self.cooperation(instruction),
@@ -196,7 +253,11 @@ impl<'a, 'm> Writer<'a, 'm> {
         if module.is_imported(callee) {
             return self.intrinsic(call);
         }
-        let &Body { takes_group, call_depth, .. } = self.unit.body(callee)?;
+        let &Body {
+            takes_group,
+            call_depth,
+            ..
+        } = self.unit.body(callee)?;
         if call_depth >= MAX_CALL_DEPTH {
             refuse!("calls nest more than {MAX_CALL_DEPTH} deep");
         }
@@ -207,7 +268,11 @@ impl<'a, 'm> Writer<'a, 'm> {
         for (&argument, &parameter) in call.operands_from(1).iter().zip(parameters) {
             arguments.push(self.value_for(argument, parameter)?);
         }
-        let text = format!("{}({})", names::function(module, callee), arguments.join(", "));
+        let text = format!(
+            "{}({})",
+            names::function(module, callee),
+            arguments.join(", ")
+        );
         if self.unit.type_name(call.result)? == "void" {
             self.line(format!("{text};"));
             return Ok(());
@@ -234,9 +299,18 @@ impl<'a, 'm> Writer<'a, 'm> {
     }
 
     /// Declares a variable for a step of `instruction`, and gives its name.
-    fn temporary(&mut self, instruction: &Instruction<'_>, role: impl Display, type_name: &str, expression: impl Display) -> String {
+    fn temporary(
+        &mut self,
+        instruction: &Instruction<'_>,
+        role: impl Display,
+        type_name: &str,
+        expression: impl Display,
+    ) -> String {
         let name = format!("spv_{role}_{}", instruction.position);
-        self.line(format_args!("{} = {expression};", declaration(type_name, &name)));
+        self.line(format_args!(
+            "{} = {expression};",
+            declaration(type_name, &name)
+        ));
         name
     }
 }

@@ -16,7 +16,8 @@ impl Writer<'_, '_> {
         if self.module.is(id, Op::ConstantNull) || self.module.is(id, Op::Undef) {
             return Ok(format!("(({})0)", spaces.pointer_type()));
         }
-        self.unit.cast_pointer(&pointer, self.unit.spaces.of(id), spaces)
+        self.unit
+            .cast_pointer(&pointer, self.unit.spaces.of(id), spaces)
     }
 
     /// `id`, in its form in memory.
@@ -24,28 +25,42 @@ impl Writer<'_, '_> {
         let Some((class, _)) = self.module.pointer_of(id) else {
             return self.value(id);
         };
-        if class == StorageClass::CrossWorkgroup && self.unit.spaces.of(id).contains(Spaces::PRIVATE) {
+        if class == StorageClass::CrossWorkgroup
+            && self.unit.spaces.of(id).contains(Spaces::PRIVATE)
+        {
             refuse!("it keeps the address of a built-in variable");
         }
         let pointer = self.pointer_in(id, self.stored_spaces(id))?;
-        Ok(format!("(({}){pointer})", numeric_name(self.unit.address_type())))
+        Ok(format!(
+            "(({}){pointer})",
+            numeric_name(self.unit.address_type())
+        ))
     }
 
     /// Defines the result of `instruction` from its form in memory.
-    pub(super) fn define_from_stored(&mut self, instruction: &Instruction<'_>, stored: &str) -> Result<()> {
+    pub(super) fn define_from_stored(
+        &mut self,
+        instruction: &Instruction<'_>,
+        stored: &str,
+    ) -> Result<()> {
         let id = instruction.result;
         if self.module.pointer_of(id).is_none() {
             return self.define(instruction, stored);
         }
         let from = self.stored_spaces(id);
         let pointer = format!("({})({stored})", from.pointer_type());
-        let pointer = self.unit.cast_pointer(&pointer, from, self.unit.spaces.of(id))?;
+        let pointer = self
+            .unit
+            .cast_pointer(&pointer, from, self.unit.spaces.of(id))?;
         self.define(instruction, pointer)
     }
 
     /// The spaces whose form the pointer `id` has in memory.
     fn stored_spaces(&self, id: Id) -> Spaces {
-        let home = self.module.pointer_of(id).and_then(|(class, _)| Spaces::home(class));
+        let home = self
+            .module
+            .pointer_of(id)
+            .and_then(|(class, _)| Spaces::home(class));
         self.unit.spaces.of(id) | home.unwrap_or_default()
     }
 
@@ -58,7 +73,11 @@ impl Writer<'_, '_> {
         possible: Spaces,
         mut in_space: impl FnMut(&mut Self, Spaces, &str) -> Result<String>,
     ) -> Result<String> {
-        let spaces = if spaces.is_empty() { Spaces::GLOBAL } else { spaces };
+        let spaces = if spaces.is_empty() {
+            Spaces::GLOBAL
+        } else {
+            spaces
+        };
         // Global memory has no tag to test, and comes last.
         let choices = Vec::from_iter(spaces & possible);
         let Some((&last, earlier)) = choices.split_last() else {
@@ -67,11 +86,19 @@ impl Writer<'_, '_> {
         let mut text = String::new();
         for &space in earlier {
             let plain = self.unit.cast_pointer(pointer, spaces, space)?;
-            text += &format!("spv_is_{}({pointer}) ? ({}) : ", space.keyword(), in_space(self, space, &plain)?);
+            text += &format!(
+                "spv_is_{}({pointer}) ? ({}) : ",
+                space.keyword(),
+                in_space(self, space, &plain)?
+            );
         }
         let plain = self.unit.cast_pointer(pointer, spaces, last)?;
         let last = in_space(self, last, &plain)?;
-        Ok(if earlier.is_empty() { last } else { format!("({text}({last}))") })
+        Ok(if earlier.is_empty() {
+            last
+        } else {
+            format!("({text}({last}))")
+        })
     }
 
     pub(super) fn access_chain(&mut self, chain: &Instruction<'_>) -> Result<()> {
@@ -82,13 +109,22 @@ impl Writer<'_, '_> {
             return self.define(chain, base);
         }
         // C's pointer arithmetic must stay within an object. Without that promise, use integers.
-        let is_in_bounds = matches!(chain.op, Op::InBoundsAccessChain | Op::InBoundsPtrAccessChain)
-            && !spaces.are_several()
+        let is_in_bounds = matches!(
+            chain.op,
+            Op::InBoundsAccessChain | Op::InBoundsPtrAccessChain
+        ) && !spaces.are_several()
             && !spaces.is_empty();
-        let (cast, suffix) = if is_in_bounds { ("long", "l") } else { ("ulong", "ul") };
+        let (cast, suffix) = if is_in_bounds {
+            ("long", "l")
+        } else {
+            ("ulong", "ul")
+        };
         let mut terms = Vec::new();
         for (index, stride) in indices {
-            terms.push(format!("({cast}){} * {stride}{suffix}", self.signed(index)?));
+            terms.push(format!(
+                "({cast}){} * {stride}{suffix}",
+                self.signed(index)?
+            ));
         }
         match constant.cast_signed() {
             0 => {}
@@ -99,7 +135,10 @@ impl Writer<'_, '_> {
         if is_in_bounds {
             return self.define(chain, format!("{base} + ({offset})"));
         }
-        self.define(chain, format!("({})((size_t){base} + {offset})", spaces.pointer_type()))
+        self.define(
+            chain,
+            format!("({})((size_t){base} + {offset})", spaces.pointer_type()),
+        )
     }
 
     pub(super) fn pointer_operation(&mut self, instruction: &Instruction<'_>) -> Result<()> {
@@ -108,7 +147,11 @@ impl Writer<'_, '_> {
         let text = match instruction.op {
             Op::ConvertPtrToU => self.to_stored(first)?,
             Op::ConvertUToPtr => {
-                let address = format!("({}){}", numeric_name(self.unit.address_type()), self.value(first)?);
+                let address = format!(
+                    "({}){}",
+                    numeric_name(self.unit.address_type()),
+                    self.value(first)?
+                );
                 return self.define_from_stored(instruction, &address);
             }
             Op::GenericCastToPtrExplicit => {
@@ -132,9 +175,15 @@ impl Writer<'_, '_> {
                 })?
             }
             Op::PtrDiff => {
-                let pointee = self.module.pointer_of(first).map_or(0, |(_, pointee)| pointee);
+                let pointee = self
+                    .module
+                    .pointer_of(first)
+                    .map_or(0, |(_, pointee)| pointee);
                 let size = self.unit.layout(pointee)?.size.max(1);
-                let ([a, b], signed) = (self.addresses(instruction)?, signed_name(self.unit.address_type().scalar));
+                let ([a, b], signed) = (
+                    self.addresses(instruction)?,
+                    signed_name(self.unit.address_type().scalar),
+                );
                 format!("({signed})({a} - {b}) / {size}l")
             }
             Op::PtrEqual | Op::PtrNotEqual => return self.compare_pointers(instruction),

@@ -46,7 +46,10 @@ impl Writer<'_, '_> {
     /// The operands of `instruction` that become literals, and so need no variable.
     pub(super) fn printed_literals(&self, instruction: &Instruction<'_>) -> HashSet<Id> {
         let is_printf = self.module.builtin(instruction) == Some(Builtin::printf);
-        is_printf.then(|| instruction.operand(2)).into_iter().collect()
+        is_printf
+            .then(|| instruction.operand(2))
+            .into_iter()
+            .collect()
     }
 
     /// The text that `pointer` points to, if the module fixes it.
@@ -55,11 +58,17 @@ impl Writer<'_, '_> {
         let Some((variable, offset)) = self.unit.constant_address(pointer) else {
             return Ok(None);
         };
-        let is_constant = globals::space(module, variable) == Spaces::CONSTANT && !module.is_imported(variable);
+        let is_constant =
+            globals::space(module, variable) == Spaces::CONSTANT && !module.is_imported(variable);
         let Some(variable) = module.definition(variable).filter(|_| is_constant) else {
             return Ok(None);
         };
-        let bytes = self.unit.image(&variable)?.bytes.into_iter().skip(offset as usize);
+        let bytes = self
+            .unit
+            .image(&variable)?
+            .bytes
+            .into_iter()
+            .skip(offset as usize);
         Ok(Some(bytes.take_while(|&byte| byte != 0).collect()))
     }
 }
@@ -93,7 +102,10 @@ mod tests {
 
     #[test]
     fn text_stays_text() {
-        assert_eq!(literal(b"a\");\\??/\n\xff1"), r#""a\042);\134\077\077/\n\3771""#);
+        assert_eq!(
+            literal(b"a\");\\??/\n\xff1"),
+            r#""a\042);\134\077\077/\n\3771""#
+        );
     }
 
     #[test]

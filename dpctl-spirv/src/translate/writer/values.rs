@@ -16,7 +16,8 @@ impl Writer<'_, '_> {
             refuse!("it uses a value that an unknown extension adds");
         };
         let type_name = self.unit.type_name(id)?;
-        if let (Some(bits), Some(numeric)) = (self.module.constant(id), self.module.numeric_of(id)) {
+        if let (Some(bits), Some(numeric)) = (self.module.constant(id), self.module.numeric_of(id))
+        {
             return Ok(literal(numeric.scalar, bits));
         }
         Ok(match (definition.op, self.module.type_of(id)) {
@@ -55,7 +56,9 @@ impl Writer<'_, '_> {
     }
 
     pub(super) fn lanes(&mut self, id: Id) -> Result<Vec<String>> {
-        (0..self.numeric(id)?.lanes).map(|index| self.lane(id, index)).collect()
+        (0..self.numeric(id)?.lanes)
+            .map(|index| self.lane(id, index))
+            .collect()
     }
 
     /// Lane `index` of `id`, to compute with. A half becomes a float.
@@ -69,7 +72,11 @@ impl Writer<'_, '_> {
 
     /// The scalar integer `id`, as a signed number.
     pub(super) fn signed(&mut self, id: Id) -> Result<String> {
-        Ok(format!("({}){}", signed_name(self.numeric(id)?.scalar), self.value(id)?))
+        Ok(format!(
+            "({}){}",
+            signed_name(self.numeric(id)?.scalar),
+            self.value(id)?
+        ))
     }
 
     pub(super) fn widen_half(&mut self, bits: &str) -> String {
@@ -93,7 +100,9 @@ impl Writer<'_, '_> {
         mut lane: impl FnMut(&mut Self, u32) -> Result<String>,
     ) -> Result<()> {
         let Numeric { scalar, lanes } = self.numeric(instruction.result)?;
-        let lanes = (0..lanes).map(|index| lane(self, index)).collect::<Result<_>>()?;
+        let lanes = (0..lanes)
+            .map(|index| lane(self, index))
+            .collect::<Result<_>>()?;
         self.define(instruction, vector(scalar, lanes))
     }
 
@@ -121,5 +130,9 @@ impl Writer<'_, '_> {
 
 /// The type that numbers of the type `scalar` are computed in.
 pub(super) fn computed_as(scalar: Scalar) -> Scalar {
-    if scalar == Scalar::HALF { Scalar::FLOAT } else { scalar }
+    if scalar == Scalar::HALF {
+        Scalar::FLOAT
+    } else {
+        scalar
+    }
 }

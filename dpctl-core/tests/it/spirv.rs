@@ -1,0 +1,130 @@
+//! The two routes of SPIR-V to a driver. `ci/spirv.sh` judges what translated kernels compute.
+
+use dpctl_core::{Arg, ErrorKind, Kernel, KernelBundle, UsmKind};
+use dpctl_test_utils::{Driver, Mode, Setup, isolated, isolated_output, test_driver};
+
+use crate::bundle::{CONSTANTS_SPIRV, build_spirv, new_context};
+use crate::rig::{Rig, assert_refused, default_device, launch};
+
+const TRANSLATED: &[u8] = include_bytes!("../spirv/translated.spv");
+const ODD_NAME: &str = "odd(){} */ \"name\"";
+
+fn on_route(route: &str) -> Setup {
+    Setup::new().env("DPCTL_SPIRV", route)
+}
+
+/// What one work-item of `kernel` leaves in a word that held 3.
+fn run(rig: &Rig, kernel: &Kernel) -> u32 {
+    let out = rig.words(UsmKind::Device, 1, 3);
+    let args = [Arg::Pointer(out.as_ptr())];
+    launch(&rig.queue, kernel, 1, &args, &[])
+        .unwrap()
+        .wait()
+        .unwrap();
+    rig.download(&out)[0]
+}
+
+#[test]
+fn the_variable_chooses_what_the_driver_gets() {
+    for (route, is_native) in [("auto", true), ("Native", true), ("translate", false)] {
+        isolated(
+            on_route(route)
+                .test_driver()
+                .driver(Driver::Intel)
+                .env("DPCTL_CACHE", "off"),
+            || {
+                build_spirv(&new_context(), CONSTANTS_SPIRV, &[]).unwrap();
+                let calls =
+                    ["clCreateProgramWithIL", "clCreateProgramWithSource"].map(test_driver::calls);
+                assert_eq!(calls, [is_native, !is_native].map(u64::from));
+            },
+        );
+    }
+}
+
+#[test]
+fn without_translation_a_driver_that_takes_no_spirv_says_so() {
+    isolated(on_route("native").mode(Mode::OpenCl12), || {
+        assert!(!KernelBundle::can_build_spirv(&default_device()).unwrap());
+        let result = build_spirv(&new_context(), CONSTANTS_SPIRV, &[]);
+        assert_refused(result, ErrorKind::Unsupported, &["does not take SPIR-V"]);
+    });
+}
+
+#[test]
+fn a_misspelt_route_is_an_error() {
+    isolated(on_route("translated"), || {
+        let result = build_spirv(&new_context(), CONSTANTS_SPIRV, &[]);
+        assert_refused(
+            result,
+            ErrorKind::InvalidArgument,
+            &["DPCTL_SPIRV", "`translate`"],
+        );
+    });
+}
+
+#[test]
+fn kernels_keep_their_names_and_refusals_in_a_fresh_build_and_from_the_cache() {
+    let cache = tempfile::tempdir().unwrap();
+    isolated(
+        on_route("translate")
+            .test_driver()
+            .env("DPCTL_CACHE_DIR", cache.path()),
+        || {
+            // PoCL's programs are stored at their second build.
+            for _ in 0..3 {
+                let rig = Rig::new();
+                let binaries = test_driver::calls("clCreateProgramWithBinary");
+                let bundle = build_spirv(&rig.context, TRANSLATED, &[]).unwrap();
+                assert_eq!(Vec::from_iter(bundle.kernel_names()), [ODD_NAME, "greet"]);
+                assert_refused(
+                    bundle.kernel("sample"),
+                    ErrorKind::Unsupported,
+                    &["`sample`", "OpTypeImage"],
+                );
+                assert!(bundle.warnings().any(|line| line.contains("`sample`")));
+                let kernel = bundle.kernel(ODD_NAME).unwrap();
+                assert_eq!(run(&rig, &kernel), 7);
+                if test_driver::calls("clCreateProgramWithBinary") > binaries {
+                    return;
+                }
+            }
+            panic!("the program never came from the cache");
+        },
+    );
+}
+
+#[test]
+fn printf_prints_the_text_of_the_module() {
+    let output = isolated_output(on_route("translate"), || {
+        let rig = Rig::new();
+        let bundle = build_spirv(&rig.context, TRANSLATED, &[]).unwrap();
+        run(&rig, &bundle.kernel("greet").unwrap());
+    });
+    if let Some(output) = output {
+        let expected = "\");\\ ??/ text 3 2.5 a,b\n";
+        assert!(
+            output.assert_success().stdout.contains(expected),
+            "{output}"
+        );
+    }
+}
+
+#[test]
+fn macros_in_the_options_do_not_reach_the_translation() {
+    isolated(on_route("translate"), || {
+        let rig = Rig::new();
+        let (context, device) = (&rig.context, rig.queue.device());
+        let bundle = KernelBundle::from_spirv(
+            context,
+            device,
+            CONSTANTS_SPIRV,
+            "-Dreturn=; -Duint=bool",
+            &[],
+        );
+        assert_eq!(
+            run(&rig, &bundle.unwrap().kernel("add_constant").unwrap()),
+            100
+        );
+    });
+}
