@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
-# compile.sh NAME.cl...: writes NAME.O0.spv and NAME.O2.spv. llvm-spirv refuses some optimised code,
-# such as reductions of vectors, and then there is only the first.
+# compile.sh NAME.cl...: writes NAME.O0.spv and NAME.O2.spv. llvm-spirv refuses or spoils some
+# optimised code, and then there is only the first.
 set -euo pipefail
 
 extensions=+SPV_EXT_shader_atomic_float_add,+SPV_EXT_shader_atomic_float_min_max,+SPV_INTEL_subgroups
@@ -17,7 +17,15 @@ compile() {
         llvm-spirv-15 "--spirv-ext=$extensions" -o "${1%.cl}.$2.spv"
 }
 
+# llvm-spirv may give the rounding or saturation of a value that is used ahead of its definition to
+# an id that it then drops.
+has_its_decorations() {
+    spirv-dis --raw-id "$1" |
+        awk '$1 == "OpDecorate" { lost[$2] } $2 == "=" { delete lost[$1] } END { for (id in lost) exit 1 }'
+}
+
 for source; do
+    optimised=${source%.cl}.O2.spv
     compile "$source" O0
-    compile "$source" O2 2>/dev/null || rm -f "${source%.cl}.O2.spv"
+    { compile "$source" O2 2>/dev/null && has_its_decorations "$optimised"; } || rm -f "$optimised"
 done

@@ -73,7 +73,9 @@ class Program:
             if kind.is_float:
                 return f"({kind.scalar}){self.random.uniform(-100, 100)!r}"
             bits = self.random.choice([2, 7, 8, 16, 31, 32, 63, 64])
-            value = self.random.choice([2**bits - 1, 2 ** (bits - 1), self.random.getrandbits(bits)])
+            value = self.random.choice(
+                [2**bits - 1, 2 ** (bits - 1), self.random.getrandbits(bits)]
+            )
             return f"({kind.scalar}){value}ul"
 
         return f"(({kind})({', '.join(lane() for _ in range(kind.lanes))}))"
@@ -148,7 +150,9 @@ class Program:
             # These jump into one another's loops, until the fuel runs out.
             return f"if ({self.condition(0)} && fuel-- > 0) goto part{self.random.randrange(3)};\n"
         if roll < 0.6 and self.functions:
-            return f"r = {self.random.choice(self.functions)}(r, {self.expression(UINT, 1)}, array);\n"
+            return (
+                f"r = {self.random.choice(self.functions)}(r, {self.expression(UINT, 1)}, array);\n"
+            )
         kind, place = self.place(1)
         return f"{place} = {self.expression(kind, 2)};\n"
 

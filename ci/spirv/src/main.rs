@@ -3,6 +3,7 @@
 mod compare;
 mod corpus;
 mod damage;
+mod speed;
 
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -14,7 +15,8 @@ const USAGE: &str = "usage:
   spirv-check translate EVERY LIBRARY...        translate every so many of DPC++'s modules
   spirv-check sample COUNT FOLDER LIBRARY...    write a seeded sample of them out
   spirv-check build MODULE...                   build modules on the default device
-  spirv-check damage COUNT MODULE...            build copies that have one word changed";
+  spirv-check damage COUNT MODULE...            build copies that have one word changed
+  spirv-check speed MODULE                      time the module of speed.cl beside its source";
 
 fn run(arguments: &[String]) -> Result {
     let paths = |names: &[String]| Vec::from_iter(names.iter().map(PathBuf::from));
@@ -30,6 +32,7 @@ fn run(arguments: &[String]) -> Result {
         [command, count, files @ ..] if command == "damage" => {
             damage::run(count.parse()?, &paths(files))
         }
+        [command, module] if command == "speed" => speed::run(module.as_ref()),
         _ => Err(USAGE.into()),
     }
 }

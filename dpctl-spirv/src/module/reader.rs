@@ -124,7 +124,8 @@ impl Module {
             Op::Name => drop(self.names.insert(first, index)),
             Op::GroupDecorate | Op::GroupMemberDecorate => {
                 let group = self.decorations(first);
-                for target in instruction.ids[1..].to_vec() {
+                let targets = instruction.ids[1..].to_vec();
+                for target in targets {
                     self.decorations.entry(target).or_default().join(group);
                 }
             }

@@ -99,7 +99,7 @@ impl Writer<'_, '_> {
         let mut operand = |index| {
             Ok(format!(
                 "as_{bits}({})",
-                self.to_stored(instruction.operand(index))?
+                self.stored_form(instruction.operand(index))?
             ))
         };
         let operands = match instruction.op {

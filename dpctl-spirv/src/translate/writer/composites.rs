@@ -72,7 +72,7 @@ impl Writer<'_, '_> {
             CompositeInsert => {
                 let (whole, name) = (self.value(second)?, names::value(module, result));
                 self.define(instruction, whole)?;
-                let value = self.to_stored(first)?;
+                let value = self.stored_form(first)?;
                 if is_numeric(result) {
                     self.line(format!("{name}.s{third:x} = {value};"));
                     return Ok(());
@@ -89,7 +89,7 @@ impl Writer<'_, '_> {
                 self.define(instruction, vector(numeric.scalar, lanes))
             }
             _ => {
-                let parts = instruction.ids.iter().map(|&id| self.to_stored(id));
+                let parts = instruction.ids.iter().map(|&id| self.stored_form(id));
                 let parts = parts.collect::<Result<_>>()?;
                 self.construct(instruction, parts)
             }

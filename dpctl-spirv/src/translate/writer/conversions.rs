@@ -78,7 +78,7 @@ impl Writer<'_, '_> {
             Some(_) => self.unit.address_type(),
             None => self.numeric(result)?,
         };
-        let bits = self.to_stored(source)?;
+        let bits = self.stored_form(source)?;
         self.define_from_stored(
             instruction,
             &format!("as_{}({bits})", numeric_name(numeric)),

@@ -110,7 +110,7 @@ impl Writer<'_, '_> {
     fn store(&mut self, place: &Place, id: Id) -> Result<()> {
         let (stored, value) = (
             self.unit.stored(self.module.type_id_of(id))?,
-            self.to_stored(id)?,
+            self.stored_form(id)?,
         );
         self.write_to(place, stored, &value)
     }

@@ -21,7 +21,7 @@ impl Writer<'_, '_> {
     }
 
     /// `id`, in its form in memory.
-    pub(super) fn to_stored(&mut self, id: Id) -> Result<String> {
+    pub(super) fn stored_form(&mut self, id: Id) -> Result<String> {
         let Some((class, _)) = self.module.pointer_of(id) else {
             return self.value(id);
         };
@@ -145,7 +145,7 @@ impl Writer<'_, '_> {
         let (first, result) = (instruction.operand(0), instruction.result);
         let (from, to) = (self.unit.spaces.of(first), self.unit.spaces.of(result));
         let text = match instruction.op {
-            Op::ConvertPtrToU => self.to_stored(first)?,
+            Op::ConvertPtrToU => self.stored_form(first)?,
             Op::ConvertUToPtr => {
                 let address = format!(
                     "({}){}",

@@ -29,7 +29,7 @@ impl Writer<'_, '_> {
                     }
                     None => refuse!("printf is given a string that is not constant"),
                 },
-                _ if is_pointer => format!("(global void *){}", self.to_stored(id)?),
+                _ if is_pointer => format!("(global void *){}", self.stored_form(id)?),
                 _ => {
                     let numeric = self.numeric(id)?;
                     let lanes = (0..numeric.lanes).map(|lane| self.number(id, lane));
