@@ -286,8 +286,8 @@ extern "C" fn DPCTLDevice_CanCompileOpenCL(device: DPCTLSyclDeviceRef) -> bool {
     guard(|| Ok(device.get()?.info().compiler_available))
 }
 
-/// Always false: there is no SYCL C++ compiler.
+/// Whether kernel bundles can be built from SYCL C++, which needs a DPC++ compiler.
 #[unsafe(no_mangle)]
 extern "C" fn DPCTLDevice_CanCompileSYCL(device: DPCTLSyclDeviceRef) -> bool {
-    guard(|| device.get().map(|_| false))
+    guard(|| Ok(KernelBundle::can_build_sycl(device.get()?)?))
 }

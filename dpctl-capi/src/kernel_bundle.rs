@@ -1,12 +1,12 @@
-//! Kernel bundles: programs built from OpenCL C or SPIR-V.
+//! Kernel bundles: programs built from OpenCL C, SPIR-V or SYCL C++.
 
 use std::borrow::Cow;
-use std::ffi::{CStr, c_char, c_void};
+use std::ffi::{CStr, CString, c_char, c_void};
 use std::ptr;
 
-use dpctl_core::{KernelBundle, Specialization};
+use dpctl_core::{Error, ErrorKind, KernelBundle, Specialization, SyclSource};
 
-use crate::boundary::{Failure, Result, guard, guard_or, invalid, unavailable};
+use crate::boundary::{Result, guard, guard_or, invalid};
 use crate::error;
 use crate::ffi::{OwnedText, Text, give, give_text, list, view};
 use crate::sycl_build::{BuildLog, StringList};
@@ -25,8 +25,6 @@ pub(crate) struct DPCTLSpecConstTy {
 
 /// The value of one SPIR-V specialization constant.
 pub(crate) type DPCTLSpecConst = DPCTLSpecConstTy;
-
-const SYCL_SOURCE: &str = "building SYCL C++ source";
 
 fn build_options(options: &Text) -> Cow<'_, str> {
     options.optional().map_or("".into(), CStr::to_string_lossy)
@@ -244,53 +242,77 @@ extern "C" fn DPCTLKernelBuildLog_Get(log: DPCTLKernelBuildLogRef) -> *const c_c
     guard_or(ptr::null(), || Ok(log.get()?.0.lock().as_ptr()))
 }
 
-/// Always false: there is no SYCL C++ compiler. This cannot fail.
+/// Whether there is a DPC++ compiler: the one that `DPCTL_SYCL_COMPILER` names, or else `icpx` on the
+/// PATH. This cannot fail.
 #[unsafe(no_mangle)]
 extern "C" fn DPCTLKernelBundle_CreateFromSYCLSource_Available() -> bool {
-    false
+    guard(|| Ok(KernelBundle::has_sycl_compiler()))
 }
 
-/// Always fails, since there is no SYCL C++ compiler, and writes that to `log`. The last four
-/// arguments may be NULL.
+/// Builds the free-function kernels of SYCL C++ for one `device` of `context`. `names` are the
+/// kernels to instantiate, such as `fill<int>`, and each of `options` is one argument for the
+/// compiler. `log` gets the compiler's messages, or the reason for a failure. The last four arguments
+/// may be NULL.
 #[unsafe(no_mangle)]
 extern "C" fn DPCTLKernelBundle_CreateFromSYCLSource(
     context: DPCTLSyclContextRef,
     device: DPCTLSyclDeviceRef,
     source: Text,
-    _headers: DPCTLVirtualHeaderListRef,
-    _names: DPCTLKernelNameListRef,
-    _options: DPCTLBuildOptionListRef,
+    headers: DPCTLVirtualHeaderListRef,
+    names: DPCTLKernelNameListRef,
+    options: DPCTLBuildOptionListRef,
     log: DPCTLKernelBuildLogRef,
 ) -> DPCTLSyclKernelBundleRef {
     guard(|| {
-        context.get().and(device.get()).and(source.get("source"))?;
-        unavailable(SYCL_SOURCE).inspect_err(|failure| {
-            if let (Some(log), Failure::Error(error)) = (log.optional(), failure) {
-                *log.0.lock() = error::c_string(error);
-            }
-        })
+        let (context, device) = (context.get()?, device.get()?);
+        let mut source = SyclSource::new(source.get("source")?.to_bytes());
+        for [name, text] in StringList::strings(headers.optional()).as_chunks().0 {
+            source.add_header(&name.to_string_lossy(), text.to_bytes());
+        }
+        for name in StringList::strings(names.optional()) {
+            source.register(&name.to_string_lossy());
+        }
+        for option in StringList::strings(options.optional()) {
+            source.add_option(&option.to_string_lossy());
+        }
+        let built = KernelBundle::from_sycl_source(context, device, &source);
+        if let Some(log) = log.optional() {
+            *log.0.lock() = match &built {
+                Ok(bundle) => {
+                    CString::new(bundle.build_log().replace('\0', "")).unwrap_or_default()
+                }
+                Err(error) => error::c_string(error),
+            };
+        }
+        give(built?)
     })
 }
 
-/// Always fails: no bundle is built from SYCL C++.
+/// Like `DPCTLKernelBundle_GetKernel`, but only for a bundle from SYCL C++. `name` is that of an
+/// `extern "C"` kernel, or one that was registered.
 #[unsafe(no_mangle)]
 extern "C" fn DPCTLKernelBundle_GetSyclKernel(
     bundle: DPCTLSyclKernelBundleRef,
     name: Text,
 ) -> DPCTLSyclKernelRef {
     guard(|| {
-        bundle
-            .get()
-            .and(name.get("kernel's name"))
-            .and_then(|_| unavailable(SYCL_SOURCE))
+        let (bundle, name) = (bundle.get()?, name.get("kernel's name")?);
+        if !bundle.is_from_sycl() {
+            let message = "the bundle is not from SYCL C++: use DPCTLKernelBundle_GetKernel";
+            return Err(Error::new(ErrorKind::Unsupported, message).into());
+        }
+        give(bundle.kernel(&name.to_string_lossy())?)
     })
 }
 
-/// Always false: no bundle is built from SYCL C++.
+/// Whether the bundle is from SYCL C++, and has a kernel of exactly that name.
 #[unsafe(no_mangle)]
 extern "C" fn DPCTLKernelBundle_HasSyclKernel(
     bundle: DPCTLSyclKernelBundleRef,
     name: Text,
 ) -> bool {
-    guard(|| bundle.get().and(name.get("kernel's name")).map(|_| false))
+    guard(|| {
+        let (bundle, name) = (bundle.get()?, name.get("kernel's name")?);
+        Ok(bundle.is_from_sycl() && bundle.has_kernel(&name.to_string_lossy()))
+    })
 }

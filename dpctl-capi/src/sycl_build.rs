@@ -1,5 +1,4 @@
-//! The objects that a build takes. OpenCL cannot build SYCL C++, but programs written for Intel's
-//! library fill in the objects for that before they find it out.
+//! The objects that a build takes.
 
 use std::ffi::{CStr, CString};
 
@@ -21,6 +20,11 @@ impl StringList {
             .lock()
             .extend(strings.iter().map(|&string| string.to_owned()));
         Ok(())
+    }
+
+    /// A copy of the strings. A list that is NULL has none.
+    pub(crate) fn strings(list: Option<&Self>) -> Vec<CString> {
+        list.map(|list| list.0.lock().clone()).unwrap_or_default()
     }
 }
 

@@ -69,6 +69,7 @@ pub use memory::{HostAccess, PoolStats};
 /// OpenCL's types and constants, for the calls that take or return native handles.
 pub use opencl_sys as sys;
 pub use os::check_not_forked;
+pub use program::sycl::SyclSource;
 pub use program::{Source, Specialization, Translation, translate_spirv};
 pub use queue::{Queue, QueueOptions, TaskError};
 pub use range::{AxisOrder, Extents, NdRange};

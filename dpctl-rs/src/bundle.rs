@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use bytemuck::NoUninit;
-use dpctl_core::{Source, Specialization};
+use dpctl_core::{Source, Specialization, SyclSource};
 
 use crate::{Context, Kernel, MacroValue, Queue, Result};
 
@@ -39,6 +39,14 @@ impl KernelBundle {
             module,
             options: String::new(),
             constants: Vec::new(),
+        }
+    }
+
+    /// Starts a build of the free-function kernels in SYCL C++. It needs a DPC++ compiler: the one
+    /// that `DPCTL_SYCL_COMPILER` names, or else `icpx` on the PATH.
+    pub fn from_sycl_source(source: &(impl AsRef<[u8]> + ?Sized)) -> SyclBuilder<'_> {
+        SyclBuilder {
+            source: SyclSource::new(source.as_ref()),
         }
     }
 
@@ -175,5 +183,39 @@ impl SpirvBuilder<'_> {
             &constants,
         )
         .map(KernelBundle)
+    }
+}
+
+/// A build of SYCL C++, from [`KernelBundle::from_sycl_source`].
+#[derive(Clone, Debug)]
+#[must_use = "nothing is built until `build` is called"]
+pub struct SyclBuilder<'a> {
+    source: SyclSource<'a>,
+}
+
+impl SyclBuilder<'_> {
+    /// Adds one argument for the compiler, such as `-DTILE=16`. It is never split at spaces.
+    pub fn option(mut self, option: &str) -> Self {
+        self.source.add_option(option);
+        self
+    }
+
+    /// Supplies the text for `#include "name"`, in preference to any file.
+    pub fn header(mut self, name: &str, text: impl AsRef<[u8]>) -> Self {
+        self.source.add_header(name, text.as_ref());
+        self
+    }
+
+    /// Instantiates a kernel such as `fill<int>`, which the bundle then knows by that name. An
+    /// `extern "C"` kernel needs no registering.
+    pub fn register(mut self, name: &str) -> Self {
+        self.source.register(name);
+        self
+    }
+
+    /// Builds for the queue's device. Any queue of that device and context can launch the kernels.
+    pub fn build(&self, queue: &Queue) -> Result<KernelBundle> {
+        let (context, device) = (queue.core().context(), queue.core().device());
+        dpctl_core::KernelBundle::from_sycl_source(context, device, &self.source).map(KernelBundle)
     }
 }

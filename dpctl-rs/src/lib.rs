@@ -72,7 +72,7 @@ pub use aspects::Aspects;
 pub use buffer::{
     Buffer, DeviceBuffer, HostBuffer, Region, RegionMut, SharedBuffer, View, ViewMut, kind,
 };
-pub use bundle::{KernelBundle, SourceBuilder, SpirvBuilder};
+pub use bundle::{KernelBundle, SourceBuilder, SpirvBuilder, SyclBuilder};
 /// The trait of buffer elements: types for which any bytes are a valid value.
 pub use bytemuck::Pod;
 pub use context::{Context, PointerInfo};

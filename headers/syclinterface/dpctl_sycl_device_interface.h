@@ -223,7 +223,7 @@ DPCTL_API void DPCTLDevice_DisablePeerAccess(
     __dpctl_keep DPCTLSyclDeviceRef peer);
 
 /**
- * Whether the driver builds kernel bundles from SPIR-V.
+ * Whether kernel bundles can be built from SPIR-V, by the driver or by translation to OpenCL C.
  *
  * Returns false on failure.
  */
@@ -237,7 +237,7 @@ DPCTL_API bool DPCTLDevice_CanCompileSPIRV(__dpctl_keep DPCTLSyclDeviceRef devic
 DPCTL_API bool DPCTLDevice_CanCompileOpenCL(__dpctl_keep DPCTLSyclDeviceRef device);
 
 /**
- * Always false: there is no SYCL C++ compiler.
+ * Whether kernel bundles can be built from SYCL C++, which needs a DPC++ compiler.
  *
  * Returns false on failure.
  */

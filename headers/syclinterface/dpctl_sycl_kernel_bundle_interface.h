@@ -5,7 +5,7 @@
 /**
  * @file
  *
- * Kernel bundles: programs built from OpenCL C or SPIR-V.
+ * Kernel bundles: programs built from OpenCL C, SPIR-V or SYCL C++.
  */
 
 #include "Support/DllExport.h"
@@ -219,15 +219,18 @@ DPCTL_API void DPCTLKernelBuildLog_Delete(__dpctl_take DPCTLKernelBuildLogRef lo
 DPCTL_API const char *DPCTLKernelBuildLog_Get(__dpctl_keep DPCTLKernelBuildLogRef log);
 
 /**
- * Always false: there is no SYCL C++ compiler. This cannot fail.
+ * Whether there is a DPC++ compiler: the one that `DPCTL_SYCL_COMPILER` names, or else `icpx` on
+ * the PATH. This cannot fail.
  */
 DPCTL_API bool DPCTLKernelBundle_CreateFromSYCLSource_Available(void);
 
 /**
- * Always fails, since there is no SYCL C++ compiler, and writes that to `log`. The last four
+ * Builds the free-function kernels of SYCL C++ for one `device` of `context`. `names` are the
+ * kernels to instantiate, such as `fill<int>`, and each of `options` is one argument for the
+ * compiler. `log` gets the compiler's messages, or the reason for a failure. The last four
  * arguments may be NULL.
  *
- * Returns NULL on failure.
+ * Free the result with `DPCTLKernelBundle_Delete`. Returns NULL on failure.
  */
 DPCTL_API __dpctl_give DPCTLSyclKernelBundleRef DPCTLKernelBundle_CreateFromSYCLSource(
     __dpctl_keep DPCTLSyclContextRef context,
@@ -239,16 +242,17 @@ DPCTL_API __dpctl_give DPCTLSyclKernelBundleRef DPCTLKernelBundle_CreateFromSYCL
     __dpctl_keep DPCTLKernelBuildLogRef log);
 
 /**
- * Always fails: no bundle is built from SYCL C++.
+ * Like `DPCTLKernelBundle_GetKernel`, but only for a bundle from SYCL C++. `name` is that of an
+ * `extern "C"` kernel, or one that was registered.
  *
- * Returns NULL on failure.
+ * Free the result with `DPCTLKernel_Delete`. Returns NULL on failure.
  */
 DPCTL_API __dpctl_give DPCTLSyclKernelRef DPCTLKernelBundle_GetSyclKernel(
     __dpctl_keep DPCTLSyclKernelBundleRef bundle,
     const char *name);
 
 /**
- * Always false: no bundle is built from SYCL C++.
+ * Whether the bundle is from SYCL C++, and has a kernel of exactly that name.
  *
  * Returns false on failure.
  */

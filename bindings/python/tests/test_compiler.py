@@ -1,6 +1,7 @@
 """Building source and SPIR-V."""
 
 import ctypes
+import os
 import struct
 
 import numpy as np
@@ -53,11 +54,34 @@ def test_kernels_and_bundles_cannot_be_made_empty():
             kind()
 
 
-def test_sycl_source_is_refused_with_the_reason(queue):
+@pytest.mark.skipif("DPCTL_SYCL_COMPILER" not in os.environ, reason="only ci/sycl.sh has DPC++")
+def test_sycl_source_with_headers_names_and_options(queue):
+    source = """
+        #include <sycl/sycl.hpp>
+        #include "a.h"
+        template <int B>
+        SYCL_EXT_ONEAPI_FUNCTION_PROPERTY((sycl::ext::oneapi::experimental::nd_range_kernel<1>))
+        void set(int *out) { *out = SUM; }
+    """
+    assert queue.sycl_device.can_compile("sycl")
+    with pytest.warns(dpctl.compiler.CompilerWarning, match="a.h:1:2: warning: mind"):
+        bundle = dpctl.compiler.create_kernel_bundle_from_sycl_source(
+            queue, source, [("a.h", "#warning mind\n#define A 40")], ["set<2>"], ["-DSUM=A + B"]
+        )
+    assert bundle["set<2>"].get_function_name() == "set<2>"
+    out = shared(queue, [0])
+    queue.submit(bundle["set<2>"], [out], [1])
+    assert list(out) == [42]
+
+
+def test_sycl_source_without_a_compiler_says_what_to_install(queue, monkeypatch):
+    monkeypatch.setenv("DPCTL_SYCL_COMPILER", "/absent/icpx")
     assert not dpctl.compiler.is_sycl_source_compilation_available()
     assert not queue.sycl_device.can_compile("sycl")
-    with pytest.raises(SyclKernelBundleCompilationError, match="OpenCL has no counterpart"):
+    with pytest.raises(SyclKernelBundleCompilationError, match="dpcpp_impl_linux-64"):
         dpctl.compiler.create_kernel_bundle_from_sycl_source(queue, "")
+    with pytest.raises(TypeError, match="not one string"):
+        dpctl.compiler.create_kernel_bundle_from_sycl_source(queue, "", copts="-O2")
 
 
 @pytest.mark.parametrize("module", [b"", b"this is not SPIR-V at all...", CONSTANTS[:-6]])

@@ -263,7 +263,7 @@ static void check_aspects(void) {
                                                 : expected[gpu] ? DPCTL_GPU
                                                                 : DPCTL_ACCELERATOR));
     CHECK(DPCTLDevice_CanCompileSPIRV(device));
-    CHECK(!DPCTLDevice_CanCompileSYCL(device));
+    CHECK(DPCTLDevice_CanCompileSYCL(device) == DPCTLKernelBundle_CreateFromSYCLSource_Available());
 }
 
 TEST(aspects_follow_the_driver) { for_each_device(check_aspects); }

@@ -255,7 +255,34 @@ TEST(spirv_is_specialized_and_damage_is_refused) {
     }
 }
 
-TEST(sycl_source_is_not_available_and_the_log_says_so) {
+TEST(sycl_source_is_built_with_its_lists_and_its_log) {
+    if (!getenv("DPCTL_SYCL_COMPILER"))
+        skip("DPC++ is used only by ci/sycl.sh");
+    DPCTLSyclQueueRef queue = new_queue(0);
+    DPCTLBuildOptionListRef options = OWN(DPCTLBuildOptionList_Create());
+    DPCTLKernelNameListRef names = OWN(DPCTLKernelNameList_Create());
+    DPCTLVirtualHeaderListRef headers = OWN(DPCTLVirtualHeaderList_Create());
+    DPCTLKernelBuildLogRef log = OWN(DPCTLKernelBuildLog_Create());
+    DPCTLBuildOptionList_Append(options, "-DSUM=A + B");
+    DPCTLKernelNameList_Append(names, "set<2>");
+    DPCTLVirtualHeaderList_Append(headers, "a.h", "#warning mind\n#define A 40");
+    DPCTLSyclKernelBundleRef bundle = OWN(DPCTLKernelBundle_CreateFromSYCLSource(
+        OWN(DPCTLQueue_GetContext(queue)), OWN(DPCTLQueue_GetDevice(queue)),
+        "#include <sycl/sycl.hpp>\n#include \"a.h\"\ntemplate <int B>\n"
+        "SYCL_EXT_ONEAPI_FUNCTION_PROPERTY((sycl::ext::oneapi::experimental::nd_range_kernel<1>))\n"
+        "void set(int *out) { *out = SUM; }",
+        headers, names, options, log));
+    CHECK(strstr(DPCTLKernelBuildLog_Get(log), "a.h:1:2: warning: mind"));
+    CHECK(DPCTLKernelBundle_HasSyclKernel(bundle, "set<2>"));
+    CHECK(!DPCTLKernelBundle_HasSyclKernel(bundle, "set"));
+    int *out = shared_ints(queue, 1);
+    WAIT(DPCTLQueue_SubmitRange(OWN(DPCTLKernelBundle_GetSyclKernel(bundle, "set<2>")), queue,
+                                ARGS(out), TYPES(DPCTL_VOID_PTR), 1, SIZES(1), 1, NULL, 0));
+    CHECK(*out == 42);
+}
+
+TEST(sycl_source_without_a_compiler_is_not_available_and_the_log_says_so) {
+    setenv("DPCTL_SYCL_COMPILER", "/absent/icpx", 1);
     DPCTLSyclQueueRef queue = new_queue(0);
     DPCTLBuildOptionListRef options = OWN(DPCTLBuildOptionList_Create());
     DPCTLKernelNameListRef names = OWN(DPCTLKernelNameList_Create());
@@ -270,7 +297,7 @@ TEST(sycl_source_is_not_available_and_the_log_says_so) {
                                                    OWN(DPCTLQueue_GetDevice(queue)), "", headers,
                                                    names, options, log),
             UNSUPPORTED, "SYCL C++");
-    CHECK(strstr(DPCTLKernelBuildLog_Get(log), "SYCL C++"));
+    CHECK(strstr(DPCTLKernelBuildLog_Get(log), "/absent/icpx"));
     CHECK(!DPCTLKernelBundle_HasSyclKernel(build(queue, KERNELS), "add"));
     REFUSED(DPCTLKernelBundle_GetSyclKernel(build(queue, KERNELS), "add"), UNSUPPORTED, "SYCL C++");
 }

@@ -1,4 +1,4 @@
-//! Kernel bundles: programs built from OpenCL C or SPIR-V.
+//! Kernel bundles: programs built from OpenCL C, SPIR-V or SYCL C++.
 
 use std::fmt;
 use std::hash::{Hash, Hasher};
@@ -7,11 +7,13 @@ use std::sync::Arc;
 use opencl_sys::cl_program;
 
 use super::Kernel;
+use super::sycl::SyclKernels;
 use crate::cache::{Key, KeyBuilder};
 use crate::context::Context;
 use crate::device::Device;
 use crate::error::{Result, bail};
-use crate::program::{Code, Program, Route, Source, Specialization};
+use crate::program::sycl::{self, Compiler, SyclSource};
+use crate::program::{self, Code, Program, Route, Source, Specialization};
 use crate::registry::Registry;
 use crate::{cl, os};
 
@@ -24,8 +26,10 @@ static EXPORTED: Registry<Inner> = Registry::new();
 pub struct KernelBundle(Arc<Inner>);
 
 struct Inner {
+    /// For SYCL source, the first of its programs.
     program: Arc<Program>,
     context: Context,
+    sycl: Option<SyclKernels>,
 }
 
 impl KernelBundle {
@@ -93,6 +97,49 @@ impl KernelBundle {
         Self::build(context, device, key.finish(), options, code)
     }
 
+    /// Whether there is a compiler for [`Self::from_sycl_source`].
+    pub fn has_sycl_compiler() -> bool {
+        Compiler::find().is_ok()
+    }
+
+    /// Whether [`Self::from_sycl_source`] works for `device`.
+    pub fn can_build_sycl(device: &Device) -> Result<bool> {
+        Ok(Self::can_build_spirv(device)? && Self::has_sycl_compiler())
+    }
+
+    /// Compiles the free-function kernels of SYCL C++ with DPC++, and builds them for one device of
+    /// `context`.
+    pub fn from_sycl_source(
+        context: &Context,
+        device: &Device,
+        source: &SyclSource<'_>,
+    ) -> Result<Self> {
+        check_limit(source.size(), Self::MAX_SOURCE_BYTES, "bytes of source")?;
+        context.check_usable()?;
+        let build = |module: &[u8]| Self::from_spirv(context, device, module, "", &[]);
+        let kernels = SyclKernels::new(sycl::compile(source)?, build)?;
+        Ok(Self(Arc::new(Inner {
+            program: Arc::clone(&kernels.parts[0].0.program),
+            context: context.clone(),
+            sycl: Some(kernels),
+        })))
+    }
+
+    /// Whether it was built from SYCL C++.
+    pub fn is_from_sycl(&self) -> bool {
+        self.0.sycl.is_some()
+    }
+
+    /// The native programs that it is made of.
+    fn handles(&self) -> Vec<&cl::Program> {
+        let parts = self
+            .0
+            .sycl
+            .as_ref()
+            .map_or(std::slice::from_ref(self), |sycl| &sycl.parts);
+        parts.iter().map(|part| &part.program().handle).collect()
+    }
+
     fn build<'a>(
         context: &'a Context,
         device: &'a Device,
@@ -108,7 +155,11 @@ impl KernelBundle {
 
     fn new(context: &Context, program: Arc<Program>) -> Self {
         let context = context.clone();
-        Self(Arc::new(Inner { program, context }))
+        Self(Arc::new(Inner {
+            program,
+            context,
+            sycl: None,
+        }))
     }
 
     /// Wraps a built program of other code, which keeps its own reference.
@@ -131,6 +182,12 @@ impl KernelBundle {
 
     /// The native program. With `retain`, the caller gets a reference that it must release.
     pub fn native(&self, retain: bool) -> Result<cl_program> {
+        if let count @ 2.. = self.handles().len() {
+            bail!(
+                Unsupported,
+                "the SYCL compiler has split this bundle into {count} native programs: ask a kernel for its own"
+            );
+        }
         self.export()?;
         self.program().handle.export(retain)
     }
@@ -156,30 +213,38 @@ impl KernelBundle {
 
     /// Makes a new kernel. If there is none of that name, the error lists those that there are.
     pub fn kernel(&self, name: &str) -> Result<Kernel> {
-        Kernel::new(self, name)
+        match &self.0.sycl {
+            Some(sycl) => sycl.kernel(name),
+            None => Kernel::new(self, name),
+        }
     }
 
     /// Whether there is a kernel of exactly that name.
     pub fn has_kernel(&self, name: &str) -> bool {
-        self.program().has_kernel(name)
+        match &self.0.sycl {
+            Some(sycl) => sycl.has_kernel(name),
+            None => self.program().has_kernel(name),
+        }
     }
 
     /// The names of the kernels.
     pub fn kernel_names(&self) -> impl ExactSizeIterator<Item = &str> {
-        self.program()
-            .kernels
-            .iter()
-            .map(|kernel| kernel.name.as_str())
+        let (sycl, kernels) = (self.0.sycl.as_ref(), &self.program().kernels);
+        let count = sycl.map_or(kernels.len(), |sycl| sycl.names.len());
+        (0..count).map(move |index| match sycl {
+            Some(sycl) => sycl.names[index].as_str(),
+            None => kernels[index].name.as_str(),
+        })
     }
 
     /// What the compiler said, such as its warnings.
     pub fn build_log(&self) -> &str {
-        &self.program().log
+        (self.0.sycl.as_ref()).map_or(&self.program().log, |sycl| &sycl.log)
     }
 
     /// The lines of the log that are warnings, each once.
     pub fn warnings(&self) -> impl Iterator<Item = &str> {
-        self.program().warnings()
+        program::warnings(self.build_log())
     }
 }
 
@@ -195,7 +260,7 @@ fn check_limit(count: usize, limit: usize, what: &str) -> Result<()> {
 
 impl PartialEq for KernelBundle {
     fn eq(&self, other: &Self) -> bool {
-        self.program().handle == other.program().handle
+        self.handles() == other.handles()
     }
 }
 

@@ -7,6 +7,7 @@ mod check;
 mod handle;
 mod info;
 mod limits;
+mod sycl;
 
 use std::fmt;
 use std::hash::{Hash, Hasher};
@@ -54,6 +55,14 @@ struct Inner {
 impl Kernel {
     fn new(bundle: &KernelBundle, name: &str) -> Result<Self> {
         Inner::new(bundle, name).map(Arc::new).map(Self)
+    }
+
+    /// The kernel that `bundle` calls `name`, under the user's name for it.
+    fn renamed(bundle: &KernelBundle, name: &str, alias: &str) -> Result<Self> {
+        Ok(Self(Arc::new(Inner {
+            name: alias.into(),
+            ..Inner::new(bundle, name)?
+        })))
     }
 
     /// Wraps a kernel of other code, which keeps its own reference.
@@ -107,7 +116,7 @@ impl Kernel {
                 self.name()
             );
         };
-        bundle.program().new_kernel(self.name())
+        cl::Kernel::new(&bundle.program().handle, &self.handle().name()?)
     }
 
     #[inline]

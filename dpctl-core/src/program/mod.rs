@@ -1,4 +1,4 @@
-//! Builds programs from OpenCL C or SPIR-V, and keeps what is known about them.
+//! Builds programs from OpenCL C, SPIR-V or SYCL C++, and keeps what is known about them.
 
 mod build;
 mod include;
@@ -10,6 +10,7 @@ mod scratch;
 pub(crate) mod signatures;
 mod source;
 mod spirv;
+pub(crate) mod sycl;
 mod text;
 mod unit;
 
@@ -26,7 +27,7 @@ pub use self::spirv::{Specialization, Translation, translate_spirv};
 pub(crate) use self::text::normalize;
 use crate::cl;
 use crate::device::Device;
-use crate::error::{Result, bail};
+use crate::error::{Error, Result, bail, error};
 use crate::signature::Signature;
 
 /// What bundles and kernels share, and what a context caches. It must not hold the context.
@@ -117,14 +118,6 @@ impl Program {
         &self.targets[0].device
     }
 
-    /// The lines of the log that are warnings, each once. Drivers add other text even to the log of
-    /// a clean build, and PoCL repeats what the preprocessor said.
-    pub(crate) fn warnings(&self) -> impl Iterator<Item = &str> {
-        let mut seen = HashSet::new();
-        let is_warning = |line: &str| line.starts_with("warning: ") || line.contains(": warning: ");
-        (self.log.lines()).filter(move |line| is_warning(line) && seen.insert(*line))
-    }
-
     pub(crate) fn has_kernel(&self, name: &str) -> bool {
         self.index_by_name.contains_key(name)
     }
@@ -154,22 +147,32 @@ impl Program {
         if let Some(Err(refusal)) = self.translated.get(name) {
             return Err(refusal.clone());
         }
-        let names: Vec<_> = self
-            .kernels
-            .iter()
-            .map(|k| format!("`{}`", k.name))
-            .collect();
-        let name = name.escape_debug();
-        if names.is_empty() {
-            bail!(
-                KernelNotFound,
-                "there is no kernel `{name}`: the bundle has no kernels"
-            );
-        }
-        bail!(
-            KernelNotFound,
-            "there is no kernel `{name}`: the bundle has {}",
-            names.join(", ")
-        )
+        Err(not_found(
+            name,
+            self.kernels.iter().map(|kernel| &*kernel.name),
+        ))
     }
+}
+
+/// The lines of `log` that are warnings, each once. Drivers add other text even to the log of a
+/// clean build, and PoCL repeats what the preprocessor said.
+pub(crate) fn warnings(log: &str) -> impl Iterator<Item = &str> {
+    let mut seen = HashSet::new();
+    let is_warning = |line: &str| line.starts_with("warning: ") || line.contains(": warning: ");
+    (log.lines()).filter(move |line| is_warning(line) && seen.insert(*line))
+}
+
+/// The error for a kernel `name` that is not among a bundle's `names`.
+pub(crate) fn not_found<'a>(name: &str, names: impl Iterator<Item = &'a str>) -> Error {
+    let names = Vec::from_iter(names.map(|name| format!("`{name}`"))).join(", ");
+    let names = if names.is_empty() {
+        "no kernels"
+    } else {
+        &names
+    };
+    let name = name.escape_debug();
+    error!(
+        KernelNotFound,
+        "there is no kernel `{name}`: the bundle has {names}"
+    )
 }

@@ -37,15 +37,8 @@ pub(super) struct Input {
 impl<'a> Unit<'a> {
     pub(super) fn new(source: &'a Source<'_>) -> Result<Self> {
         let defines = source.defines.iter();
-        let headers = source.headers.iter().map(|(name, text)| {
-            check_header_name(name)?;
-            let text = normalize(text).map_err(|error| {
-                error
-                    .clone()
-                    .during(error.kind(), format!("header `{name}`"))
-            })?;
-            Ok((name.as_str(), text.into_bytes()))
-        });
+        let headers = source.headers.iter();
+        let headers = headers.map(|(name, text)| Ok((name.as_str(), decode_header(name, text)?)));
         let mut unit = Self {
             name: source.name.as_deref(),
             defines: (defines.map(|(name, value)| define(name, value))).collect::<Result<_>>()?,
@@ -174,6 +167,17 @@ fn define(name: &str, value: &str) -> Result<String> {
     Ok(format!(
         "#undef {identifier}\n#define {name} {value}\n// */\n"
     ))
+}
+
+/// The text of a header that was given as text, if its name is fit for a file.
+pub(super) fn decode_header(name: &str, text: &[u8]) -> Result<Vec<u8>> {
+    check_header_name(name)?;
+    let text = normalize(text).map_err(|error| {
+        error
+            .clone()
+            .during(error.kind(), format!("header `{name}`"))
+    })?;
+    Ok(text.into_bytes())
 }
 
 fn check_header_name(name: &str) -> Result<()> {

@@ -14,6 +14,7 @@ mod ordering;
 mod readback;
 mod regions;
 mod support;
+mod sycl_source;
 mod tasks;
 mod tracking_cost;
 mod typed;

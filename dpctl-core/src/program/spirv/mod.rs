@@ -127,7 +127,7 @@ impl<'a> Spirv<'a> {
     }
 }
 
-fn parse(bytes: &[u8]) -> Result<Module> {
+pub(super) fn parse(bytes: &[u8]) -> Result<Module> {
     Module::parse(bytes).map_err(|error| error!(Build, "{error}"))
 }
 

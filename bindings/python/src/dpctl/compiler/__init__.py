@@ -1,4 +1,4 @@
-"""Building kernels from OpenCL C and SPIR-V."""
+"""Building kernels from OpenCL C, SPIR-V and SYCL C++."""
 
 from .._errors import SyclKernelBundleCompilationError
 from . import utils

@@ -1,5 +1,5 @@
-from collections.abc import Iterable, Iterator
-from typing import NoReturn, overload
+from collections.abc import Iterable, Iterator, Mapping
+from typing import overload
 
 from numpy.typing import ArrayLike, DTypeLike
 from typing_extensions import Self
@@ -76,8 +76,8 @@ def create_kernel_bundle_from_spirv(
 def create_kernel_bundle_from_sycl_source(
     q: SyclQueue,
     source: str,
-    headers: Iterable[tuple[str, str]] | None = None,
+    headers: Iterable[tuple[str, str]] | Mapping[str, str] | None = None,
     registered_names: Iterable[str] | None = None,
     copts: Iterable[str] | None = None,
-) -> NoReturn: ...
+) -> SyclKernelBundle: ...
 def is_sycl_source_compilation_available() -> bool: ...

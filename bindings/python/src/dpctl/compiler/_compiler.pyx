@@ -303,20 +303,52 @@ def create_kernel_bundle_from_spirv(SyclQueue q not None, IL, copts="", speciali
 
 
 def is_sycl_source_compilation_available():
-    """Always False: OpenCL drivers do not build SYCL C++."""
+    """Whether there is a DPC++ compiler: `DPCTL_SYCL_COMPILER`, or else `icpx` on the PATH."""
     return c.DPCTLKernelBundle_CreateFromSYCLSource_Available()
+
+
+cdef list c_strings(strings, str what):
+    if isinstance(strings, (str, bytes)):
+        raise TypeError(f"expected a list with a string for each {what}, not one string")
+    return [c_string(text, f"each {what}") for text in (() if strings is None else strings)]
 
 
 def create_kernel_bundle_from_sycl_source(
     SyclQueue q not None, source, headers=None, registered_names=None, copts=None
 ):
-    """Always raises `SyclKernelBundleCompilationError`: OpenCL drivers do not build SYCL C++."""
-    text = c_string(source, "the source")
-    return SyclKernelBundle._create(
-        c.DPCTLKernelBundle_CreateFromSYCLSource(
-            q._context._ref, q._device._ref, text, NULL, NULL, NULL, NULL
-        )
-    )
+    """Builds the free-function kernels of SYCL C++, with DPC++.
+
+    `headers` are pairs of a name and a text. `registered_names` are the kernels to instantiate,
+    such as `"fill<int>"`. Each of `copts` is one argument for the compiler.
+    """
+    cdef bytes text = c_string(source, "the source")
+    cdef const char *source_text = text
+    cdef c.DPCTLVirtualHeaderListRef header_list = c.DPCTLVirtualHeaderList_Create()
+    cdef c.DPCTLKernelNameListRef name_list = c.DPCTLKernelNameList_Create()
+    cdef c.DPCTLBuildOptionListRef option_list = c.DPCTLBuildOptionList_Create()
+    cdef c.DPCTLSyclKernelBundleRef ref
+    try:
+        if hasattr(headers, "items"):
+            headers = headers.items()
+        for header in () if headers is None else headers:
+            name, content = c_strings(header, "part of a header")
+            c.DPCTLVirtualHeaderList_Append(header_list, name, content)
+        for name in c_strings(registered_names, "registered name"):
+            c.DPCTLKernelNameList_Append(name_list, name)
+        for option in c_strings(copts, "option"):
+            c.DPCTLBuildOptionList_Append(option_list, option)
+        with nogil:
+            ref = c.DPCTLKernelBundle_CreateFromSYCLSource(
+                q._context._ref, q._device._ref, source_text, header_list, name_list, option_list,
+                NULL,
+            )
+        bundle = SyclKernelBundle._create(ref)
+    finally:
+        c.DPCTLVirtualHeaderList_Delete(header_list)
+        c.DPCTLKernelNameList_Delete(name_list)
+        c.DPCTLBuildOptionList_Delete(option_list)
+    warn_of(bundle._warnings(), stacklevel=1)
+    return bundle
 
 
 cdef api c.DPCTLSyclKernelRef SyclKernel_GetKernelRef(SyclKernel kernel) noexcept:
