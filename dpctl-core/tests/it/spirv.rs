@@ -7,6 +7,7 @@ use crate::bundle::{CONSTANTS_SPIRV, build_spirv, new_context};
 use crate::rig::{Rig, assert_refused, default_device, launch};
 
 const TRANSLATED: &[u8] = include_bytes!("../spirv/translated.spv");
+const COUNTER: &[u8] = include_bytes!("../spirv/counter.spv");
 const ODD_NAME: &str = "odd(){} */ \"name\"";
 
 fn on_route(route: &str) -> Setup {
@@ -126,5 +127,27 @@ fn macros_in_the_options_do_not_reach_the_translation() {
             run(&rig, &bundle.unwrap().kernel("add_constant").unwrap()),
             100
         );
+    });
+}
+
+/// PoCL 3.1 would build such a kernel, but give each kernel a variable of its own.
+#[test]
+fn a_global_variable_belongs_to_its_bundle_or_is_refused() {
+    isolated(on_route("translate"), || {
+        let rig = Rig::new();
+        for _ in 0..3 {
+            let bundle = build_spirv(&rig.context, COUNTER, &[]).unwrap();
+            assert_eq!(run(&rig, &bundle.kernel("plain").unwrap()), 5);
+            if !bundle.has_kernel("add_one") {
+                return assert_refused(
+                    bundle.kernel("add_one"),
+                    ErrorKind::Unsupported,
+                    &["`count`"],
+                );
+            }
+            let counts = ["add_one", "add_ten", "add_one"]
+                .map(|name| run(&rig, &bundle.kernel(name).unwrap()));
+            assert_eq!(counts, [101, 111, 112]);
+        }
     });
 }

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use dpctl_spirv::{Module, SubGroups, Target, TranslatedKernel};
+use opencl_sys::CL_DEVICE_MAX_GLOBAL_VARIABLE_SIZE;
 
 use crate::device::Device;
 use crate::error::{Error, Result, error};
@@ -30,15 +31,21 @@ pub(crate) struct Translated {
     pub(crate) source: String,
     /// What became of each kernel, by the module's name for it.
     pub(crate) kernels: BTreeMap<String, Result<TranslatedKernel>>,
-    has_global_variables: bool,
+    /// The option for the version of OpenCL C that it needs, if that is not 1.2.
+    language: &'static str,
 }
 
 impl Translated {
     pub(super) fn new(module: &Module, device: Option<&Device>) -> Result<Self> {
         let refusal = |reason| error!(Unsupported, "{reason}");
-        let translation = module
-            .translate(&device.map(target).unwrap_or_default())
-            .map_err(refusal)?;
+        let target = device.map(target).transpose()?.unwrap_or_default();
+        let translation = module.translate(&target).map_err(refusal)?;
+        // A driver for OpenCL 3.0 need not have OpenCL C 2.0.
+        let language = match device.map(Device::usable_version) {
+            _ if !translation.has_global_variables => "",
+            Some((2, _)) => "-cl-std=CL2.0",
+            _ => "-cl-std=CL3.0",
+        };
         let names = module.kernels().into_iter().map(|kernel| kernel.name);
         let kernels = translation
             .kernels
@@ -47,22 +54,15 @@ impl Translated {
         Ok(Self {
             source: translation.source,
             kernels: names.zip(kernels).collect(),
-            has_global_variables: translation.has_global_variables,
+            language,
         })
     }
 
     /// The options to build the text with. Those of the user's that only concern source text mean
     /// nothing for SPIR-V, and must not change the text's meaning either.
     pub(crate) fn options(&self, user_options: &str) -> String {
-        let version = if self.has_global_variables {
-            "-cl-std=CL2.0"
-        } else {
-            ""
-        };
-        format!(
-            "-w {version} {}",
-            options::without_those_for_source(user_options)
-        )
+        let others = options::without_those_for_source(user_options);
+        format!("-w {} {others}", self.language)
     }
 
     /// A line for the build's log about each kernel that was left out.
@@ -77,7 +77,7 @@ impl Translated {
     }
 }
 
-fn target(device: &Device) -> Target {
+fn target(device: &Device) -> Result<Target> {
     let info = device.info();
     // Only NVIDIA's own compiler has this extension.
     let is_ptx = info.has_extension("cl_nv_compiler_options");
@@ -95,12 +95,16 @@ fn target(device: &Device) -> Target {
     } else {
         SubGroups::Single
     };
-    Target {
+    // NVIDIA's compiler has such variables, whatever its driver reports.
+    let has_global_variables = is_ptx
+        || device.usable_version() >= (2, 0)
+            && (device.handle()).value::<usize>(CL_DEVICE_MAX_GLOBAL_VARIABLE_SIZE)? > 0;
+    Ok(Target {
         has_doubles: info.has_extension("cl_khr_fp64"),
         has_long_atomics: info.has_extension("cl_khr_int64_base_atomics"),
-        has_global_variables: device.usable_version() >= (2, 0),
+        has_global_variables,
         is_ptx,
         sub_groups,
         max_group_size: info.max_work_group_size,
-    }
+    })
 }
