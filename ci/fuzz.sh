@@ -9,7 +9,7 @@ source "$(dirname "$0")/lib.sh"
 need_command c++ g++
 PATH=$PATH:$DPCTL_DEV_CACHE/cargo-fuzz/bin
 have cargo-fuzz ||
-    need cached cargo-fuzz cargo-fuzz cargo install --debug --root "$DPCTL_DEV_CACHE/cargo-fuzz" cargo-fuzz
+    need cached cargo-fuzz cargo-fuzz cargo install --locked --debug --root "$DPCTL_DEV_CACHE/cargo-fuzz" cargo-fuzz
 
 mapfile -t targets < <(cargo fuzz list)
 (($# == 0)) || targets=("$@")

@@ -54,7 +54,7 @@ check_corpus() {
 
 check_damage() {
     cp dpctl-core/tests/spirv/{constants,parameters}.spv "$SCRATCH"
-    judge intel native damage "${SPIRV_DAMAGED:-60}" "$SCRATCH"/{constants,parameters}.spv
+    judge intel auto damage "${SPIRV_DAMAGED:-60}" "$SCRATCH"/{constants,parameters}.spv
 }
 
 check_speed() {

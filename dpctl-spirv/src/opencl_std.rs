@@ -93,3 +93,9 @@ pub(crate) fn family(builtin: Builtin) -> Family {
         _ => Family::Float,
     }
 }
+
+/// Whether `name` is that of one of the other instruction sets, which only describe a module.
+pub(crate) fn is_ignorable_set(name: &str) -> bool {
+    name.starts_with("NonSemantic.")
+        || matches!(name, "OpenCL.DebugInfo.100" | "DebugInfo" | "SPIRV.debug")
+}

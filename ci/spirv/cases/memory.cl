@@ -7,7 +7,7 @@ typedef struct { int a; char b; long c[3]; uint4 d; short e; } argument;
 
 NOINLINE padded changed(padded p, int k) { p.a += k; p.c[k % 3] = 7; p.d.y = k; return p; }
 
-kernel void layout(PARAMETERS, local ulong *scratch, argument value) {
+kernel void layout(PARAMETERS, local ulong2 *scratch, argument value) {
     START;
     // Built from source, PoCL's work-items would share what they write to a parameter.
     argument given = value;

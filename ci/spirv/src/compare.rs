@@ -21,6 +21,43 @@ const UNWRITTEN: u64 = 0x5555_5555_5555_5555;
 /// What each kernel wrote, by its name.
 type Outputs = BTreeMap<String, Vec<u64>>;
 
+/// Keeps what each source writes in a folder beside it, to be the reference for another driver.
+pub(crate) fn record(sources: &[PathBuf]) -> Result {
+    let queue = Queue::new()?;
+    for source in sources {
+        let folder = source.with_extension("recorded");
+        fs::create_dir_all(&folder)?;
+        for (name, words) in outputs(&queue, source)? {
+            fs::write(folder.join(name), bytemuck::cast_slice(&words))?;
+        }
+    }
+    Ok(())
+}
+
+fn recorded(source: &Path) -> Result<Option<Outputs>> {
+    let Ok(files) = fs::read_dir(source.with_extension("recorded")) else {
+        return Ok(None);
+    };
+    let mut outputs = Outputs::new();
+    for file in files {
+        let file = file?;
+        let words = bytemuck::pod_collect_to_vec(&fs::read(file.path())?);
+        outputs.insert(file.file_name().display().to_string(), words);
+    }
+    Ok(Some(outputs))
+}
+
+/// Builds a module, or else a source.
+fn build(queue: &Queue, path: &Path) -> Result<KernelBundle> {
+    let bytes = fs::read(path)?;
+    Ok(match path.extension() {
+        Some(extension) if extension == "spv" => KernelBundle::from_spirv(&bytes).build(queue),
+        _ => (KernelBundle::from_source(&bytes).header("case.h", HEADER))
+            .options("-w")
+            .build(queue),
+    }?)
+}
+
 pub(crate) fn run(modules: &[PathBuf]) -> Result {
     let queue = Queue::new()?;
     let mut by_source = BTreeMap::<_, Vec<_>>::new();
@@ -30,15 +67,10 @@ pub(crate) fn run(modules: &[PathBuf]) -> Result {
     }
     let (mut kernels, mut failures) = (0, 0);
     for (source, modules) in by_source {
-        let text = fs::read(&source)?;
-        let bundle = KernelBundle::from_source(&text)
-            .header("case.h", HEADER)
-            .options("-w")
-            .build(&queue);
-        let expected = outputs(
-            &queue,
-            &bundle.map_err(|error| format!("{}: {error}", source.display()))?,
-        )?;
+        let expected = match recorded(&source)? {
+            Some(outputs) => outputs,
+            None => outputs(&queue, &source)?,
+        };
         for module in modules {
             kernels += expected.len();
             let faults =
@@ -61,7 +93,7 @@ pub(crate) fn run(modules: &[PathBuf]) -> Result {
 }
 
 fn compare(queue: &Queue, module: &Path, expected: &Outputs) -> Result<Vec<String>> {
-    let bundle = KernelBundle::from_spirv(&fs::read(module)?).build(queue)?;
+    let bundle = build(queue, module)?;
     let mut faults = Vec::new();
     for (name, expected) in expected {
         let found = bundle
@@ -97,7 +129,8 @@ fn are_near(a: u64, b: u64) -> bool {
     (a - b).abs() <= 1e-5 * a.abs().max(1.0)
 }
 
-fn outputs(queue: &Queue, bundle: &KernelBundle) -> Result<Outputs> {
+fn outputs(queue: &Queue, source: &Path) -> Result<Outputs> {
+    let bundle = build(queue, source).map_err(|error| format!("{}: {error}", source.display()))?;
     let run = |name: &str| {
         let words = output(queue, &bundle.kernel(name)?)?;
         if words.iter().all(|&word| word == UNWRITTEN) {

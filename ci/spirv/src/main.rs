@@ -12,6 +12,7 @@ type Result<T = ()> = std::result::Result<T, Box<dyn std::error::Error>>;
 
 const USAGE: &str = "usage:
   spirv-check compare NAME.*.spv...             run each module beside NAME.cl
+  spirv-check record NAME.cl...                 keep what the sources write, for `compare` elsewhere
   spirv-check translate EVERY LIBRARY...        translate every so many of DPC++'s modules
   spirv-check sample COUNT FOLDER LIBRARY...    write a seeded sample of them out
   spirv-check build MODULE...                   build modules on the default device
@@ -22,6 +23,7 @@ fn run(arguments: &[String]) -> Result {
     let paths = |names: &[String]| Vec::from_iter(names.iter().map(PathBuf::from));
     match arguments {
         [command, files @ ..] if command == "compare" => compare::run(&paths(files)),
+        [command, files @ ..] if command == "record" => compare::record(&paths(files)),
         [command, files @ ..] if command == "build" => corpus::build(&paths(files)),
         [command, every, files @ ..] if command == "translate" => {
             corpus::translate(every.parse()?, &paths(files))

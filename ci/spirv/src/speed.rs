@@ -16,7 +16,7 @@ const KERNELS: [(&str, usize); 4] = [
     ("product", 512),
     ("tiled_product", 512),
     ("reduction", 2048),
-    ("stencil", 4096),
+    ("stencil", 2048),
 ];
 
 pub(crate) fn run(module: &Path) -> Result {

@@ -128,8 +128,8 @@ impl Recipe<'_> {
     fn compile_spirv(&self, spirv: &Spirv<'_>) -> Result<Program> {
         let (handle, log) = match &spirv.form {
             Form::Native(constants) => {
-                let bytes = bytemuck::cast_slice(spirv.module.words());
-                let handle = cl::Program::with_spirv(self.context, bytes)
+                let words = spirv.module.words_for_driver();
+                let handle = cl::Program::with_spirv(self.context, bytemuck::cast_slice(&words))
                     .map_err(|error| self.failure(error))?;
                 for constant in *constants {
                     handle.specialize(constant.id, constant.value)?;

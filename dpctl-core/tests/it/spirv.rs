@@ -151,3 +151,31 @@ fn a_global_variable_belongs_to_its_bundle_or_is_refused() {
         }
     });
 }
+
+#[test]
+fn a_driver_is_spared_an_extension_that_nobody_knows() {
+    isolated(on_route("auto"), || {
+        // An `OpExtension` of four words goes before the first instruction that is no `OpCapability`.
+        let extension = [&(4u32 << 16 | 10).to_le_bytes()[..], b"SPV_no_such\0"].concat();
+        let is_capability = |at: &usize| CONSTANTS_SPIRV[*at] == 17;
+        let place = (20..).step_by(8).find(|at| !is_capability(at)).unwrap();
+        let (start, rest) = CONSTANTS_SPIRV.split_at(place);
+        let rig = Rig::new();
+        let bundle = build_spirv(&rig.context, &[start, &extension, rest].concat(), &[]).unwrap();
+        assert_eq!(run(&rig, &bundle.kernel("add_constant").unwrap()), 100);
+    });
+}
+
+#[test]
+fn a_module_may_come_from_any_language() {
+    // The first word of an `OpSource`, and the numbers of OpenCL C and of Zig.
+    let [opencl_c, zig] = [3, 12].map(|language| [3, 0, 3, 0, language, 0, 0, 0]);
+    let place = CONSTANTS_SPIRV
+        .windows(8)
+        .position(|words| words == opencl_c);
+    let mut module = CONSTANTS_SPIRV.to_vec();
+    module[place.unwrap()..][..8].copy_from_slice(&zig);
+    let rig = Rig::new();
+    let bundle = build_spirv(&rig.context, &module, &[]).unwrap();
+    assert_eq!(run(&rig, &bundle.kernel("add_constant").unwrap()), 100);
+}

@@ -7,5 +7,7 @@ kernel void oddly_named(global uint *out) __asm__("odd(){} */ \"name\"");
 kernel void oddly_named(global uint *out) { *out = 7; }
 
 kernel void greet(global uint *out) {
-    printf("\");\\ ?\?/ %s %u %.1f %v2hlx\n", "text", *out, 2.5f, (uint2)(10, 11));
+    printf("\");\\ ?\?/ %s %u %.1f ", "text", *out, 2.5f);
+    // NVIDIA's driver drops the character before a vector.
+    printf("%v2hlx\n", (uint2)(10, 11));
 }

@@ -25,6 +25,19 @@ static BY_OPCODE: LazyLock<Vec<Option<&grammar::Instruction<'_>>>> = LazyLock::n
     table
 });
 
+/// Whether only graphics has the instruction `op`.
+pub(crate) fn is_for_shaders(op: Op) -> bool {
+    use spirv::Capability::{
+        DerivativeControl, Geometry, GeometryStreams, Matrix, Shader, SparseResidency,
+    };
+
+    let entry = BY_OPCODE.get(op as usize).copied().flatten();
+    matches!(
+        entry.map(|entry| entry.capabilities),
+        Some([DerivativeControl | Geometry | GeometryStreams | Matrix | Shader | SparseResidency])
+    )
+}
+
 /// Why an instruction does not match the grammar.
 pub(super) enum Mismatch {
     /// It has an opcode or an enumerant that the grammar lacks, and that an extension might add.
@@ -140,6 +153,10 @@ impl<'a> Decoder<'a> {
                 let mut last = word;
                 while !last.to_le_bytes().contains(&0) {
                     last = self.word()?;
+                }
+                let mut padding = last.to_le_bytes().into_iter().skip_while(|&byte| byte != 0);
+                if padding.any(|byte| byte != 0) {
+                    return Err(Mismatch::Malformed("has text after the end of a string"));
                 }
             }
             // The width of these numbers depends on a type, so validation looks at them later.

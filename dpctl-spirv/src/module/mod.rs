@@ -1,6 +1,7 @@
 //! A module's instructions, indexed so that any id can be looked up.
 
 mod decorations;
+mod extensions;
 mod functions;
 mod grammar;
 mod instruction;
@@ -12,10 +13,11 @@ mod words;
 use std::collections::HashMap;
 use std::ops::Range;
 
-use rspirv::spirv::{Decoration, LinkageType, Op};
+use rspirv::spirv::{Decoration, LinkageType, Op, SourceLanguage};
 
 pub(crate) use self::decorations::Decorations;
 pub(crate) use self::functions::{Block, Function};
+pub(crate) use self::grammar::is_for_shaders;
 pub(crate) use self::instruction::{Id, Instruction};
 pub(crate) use self::types::{Layout, Member, Numeric, Scalar, Type};
 pub use self::words::is_spirv;
@@ -61,6 +63,21 @@ impl Module {
     /// The module, in the host's byte order.
     pub fn words(&self) -> &[u32] {
         &self.words
+    }
+
+    /// The module for a driver. If it names a source language that is not OpenCL's, it now names
+    /// none, which means the same and does not crash Intel's driver.
+    pub fn words_for_driver(&self) -> Vec<u32> {
+        use SourceLanguage::{CPP_for_OpenCL, OpenCL_C, OpenCL_CPP, Unknown};
+
+        let mut words = self.words.clone();
+        for source in self.instructions().filter(|found| found.op == Op::Source) {
+            let language = SourceLanguage::from_u32(source.operand(0));
+            if !matches!(language, Some(OpenCL_C | OpenCL_CPP | CPP_for_OpenCL)) {
+                words[source.position + 1] = Unknown as u32;
+            }
+        }
+        words
     }
 
     /// The major and minor version of SPIR-V that it uses.

@@ -2,25 +2,11 @@
 
 use rspirv::spirv::{AddressingModel, ExecutionModel, MemoryModel, Op};
 
+use super::extensions::FAMILIAR;
 use super::grammar::{Decoder, Mismatch};
 use super::words::{self, HEADER_WORDS};
 use super::{Entry, Module};
 use crate::error::{Error, Result, refuse};
-
-/// The extensions of which the grammar has every opcode and enumerant that compilers emit.
-const FAMILIAR_EXTENSIONS: [&str; 11] = [
-    "SPV_EXT_shader_atomic_float_add",
-    "SPV_EXT_shader_atomic_float_min_max",
-    "SPV_INTEL_fp_fast_math_mode",
-    "SPV_INTEL_memory_access_aliasing",
-    "SPV_INTEL_subgroups",
-    "SPV_INTEL_unstructured_loop_controls",
-    "SPV_KHR_bit_instructions",
-    "SPV_KHR_expect_assume",
-    "SPV_KHR_linkonce_odr",
-    "SPV_KHR_no_integer_wrap_decoration",
-    "SPV_KHR_uniform_group_instructions",
-];
 
 impl Module {
     /// Reads a module that matches the grammar. It has still to be validated.
@@ -104,7 +90,7 @@ impl Module {
         let first = instruction.operand(0);
         match instruction.op {
             Op::Extension => {
-                let is_familiar = FAMILIAR_EXTENSIONS.contains(&&*instruction.string(0));
+                let is_familiar = FAMILIAR.contains(&&*instruction.string(0));
                 self.has_foreign_extension |= !is_familiar;
             }
             Op::ExtInstImport if instruction.string(0) == "OpenCL.std" => {

@@ -89,7 +89,7 @@ impl Module {
         let unit = Unit {
             module: self,
             target,
-            spaces: Inference::new(self),
+            spaces: Inference::new(self, target),
             library: Library::default(),
             budget: Budget::new(self),
             bodies: HashMap::new(),

@@ -12,7 +12,7 @@ use std::collections::HashMap;
 use bitflags::bitflags;
 use rspirv::spirv::{Op, StorageClass};
 
-use super::globals;
+use super::{Target, globals};
 use crate::module::{Id, Instruction, Module};
 
 bitflags! {
@@ -81,11 +81,16 @@ struct Flows {
 
 impl<'a> Inference<'a> {
     /// A pointer's set grows at most four times, so this takes linear time.
-    pub(super) fn new(module: &'a Module) -> Self {
+    pub(super) fn new(module: &'a Module, target: &Target) -> Self {
         let mut flows = Flows::default();
         flows.pending.push((MEMORY, Spaces::GLOBAL));
         for instruction in module.instructions() {
             flows.visit(module, &instruction);
+            // With PTX an object may lie at address 0 of another space, so only global memory has
+            // a null pointer. Whatever may be null then keeps its tag.
+            if target.is_ptx && instruction.op == Op::ConstantNull {
+                flows.pending.push((instruction.result, Spaces::GLOBAL));
+            }
         }
         for (kernel, _) in &module.entry_points {
             let parameters = module.function(*kernel).into_iter();

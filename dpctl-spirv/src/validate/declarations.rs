@@ -7,6 +7,7 @@ use rspirv::spirv::{
 
 use super::values::{Operands, Verdict, require};
 use crate::module::{Id, Scalar, Type};
+use crate::opencl_std::is_ignorable_set;
 
 impl Operands<'_> {
     /// Holds for any instruction that is not a declaration.
@@ -20,12 +21,7 @@ impl Operands<'_> {
         match instruction.op {
             ExtInstImport => {
                 let name = instruction.string(0);
-                require(
-                    name == "OpenCL.std"
-                        || is_extended
-                        || name.contains("debug")
-                        || name.contains("Debug"),
-                )
+                require(name == "OpenCL.std" || is_ignorable_set(&name))
             }
             EntryPoint => {
                 require(first == ExecutionModel::Kernel as u32 && module.is(second, Function))?;

@@ -18,7 +18,7 @@ use rspirv::spirv::Op;
 
 use self::values::Operands;
 use crate::error::{Error, Result, quoted, refuse};
-use crate::module::{Id, Instruction, Module, Type};
+use crate::module::{Id, Instruction, Module, Type, is_for_shaders};
 
 /// Entry points may share a function, so a small module could have huge signatures.
 const MAX_PARAMETERS: usize = 1 << 20;
@@ -47,6 +47,9 @@ pub(crate) fn check(module: &Module) -> Result<()> {
         }
     }
     for instruction in module.instructions() {
+        if is_for_shaders(instruction.op) && !is_foreign(module, &instruction) {
+            return Err(instruction.fault("is for shaders, not kernels"));
+        }
         if !Operands::new(module, instruction).are_valid() && !is_foreign(module, &instruction) {
             return Err(instruction.fault("has operands of the wrong type or value"));
         }

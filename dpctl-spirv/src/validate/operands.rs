@@ -259,6 +259,8 @@ impl Operands<'_> {
             outer = match self.module.element(outer) {
                 Some(element) => element,
                 None => {
+                    // LLVM, and so any driver, knows only this width for the index of a member.
+                    require(self.numeric(place)?.scalar == Scalar::Int(32))?;
                     (self
                         .module
                         .part(outer, self.module.integer(self.word(place))?)?)

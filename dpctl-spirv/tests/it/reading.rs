@@ -78,6 +78,18 @@ fn a_refusal_says_what_is_wrong() {
             with(Op::Return, |i| *i = vec![i[0] + (1 << 16), 0]),
             "too many operands",
         ),
+        (
+            with(Op::ExtInstImport, |i| i[2] += 1),
+            "OpExtInstImport at word",
+        ),
+        (
+            with(Op::InBoundsPtrAccessChain, |i| i[0] -= 2),
+            "is for shaders",
+        ),
+        (
+            with(Op::ExtInstImport, |i| i[4] |= 1 << 24),
+            "after the end of a string",
+        ),
         (with(Op::Return, Vec::clear), "out of place"),
     ] {
         let message = Module::parse(&bytes).unwrap_err().to_string();

@@ -87,6 +87,16 @@ impl<'a> Spirv<'a> {
                 module.address_bits()
             );
         }
+        if is_native && native.is_ok() && route == Route::Auto && module.has_unpublished_extension()
+        {
+            // Intel's driver ends the process at an extension that it does not know. So it gets
+            // such a module only if that really uses something which cannot be translated.
+            let is_whole = |spirv: &Self| spirv.signatures().len() == module.kernels().len();
+            let translated = Self::new(bytes, specializations, device, Route::Translate);
+            if let Some(translated) = translated.ok().filter(is_whole) {
+                return Ok(translated);
+            }
+        }
         if is_native {
             let form = native.map(|()| Form::Native(specializations))?;
             return Ok(Self { module, form });
