@@ -1,4 +1,5 @@
-//! Times the kernels of `speed.cl` as source and as SPIR-V, and translation beside the driver's build.
+//! Times the kernels of `speed.cl` as source and as SPIR-V, and translation beside the
+//! driver's build.
 
 use std::fs;
 use std::path::Path;

@@ -185,7 +185,7 @@ impl KernelBundle {
         if let count @ 2.. = self.handles().len() {
             bail!(
                 Unsupported,
-                "the SYCL compiler has split this bundle into {count} native programs: ask a kernel for its own"
+                "the SYCL compiler has split this bundle into {count} native programs"
             );
         }
         self.export()?;

@@ -47,7 +47,11 @@ impl SyclKernels {
         }
         if built.is_empty() {
             return Err(first_failure.unwrap_or_else(|| {
-                error!(Build, "the SYCL source has no kernel: mark a function with SYCL_EXT_ONEAPI_FUNCTION_PROPERTY, and register the name of a template")
+                error!(
+                    Build,
+                    "the SYCL source has no kernel: mark a function with \
+                     SYCL_EXT_ONEAPI_FUNCTION_PROPERTY, and register the name of a template"
+                )
             }));
         }
         let names = by_name.iter().filter(|(_, place)| place.is_ok());

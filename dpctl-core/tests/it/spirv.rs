@@ -1,6 +1,6 @@
 //! The two routes of SPIR-V to a driver. `ci/spirv.sh` judges what translated kernels compute.
 
-use dpctl_core::{Arg, ErrorKind, Kernel, KernelBundle, UsmKind};
+use dpctl_core::{Arg, ErrorKind, Kernel, KernelBundle, Specialization, UsmKind};
 use dpctl_test_utils::{Driver, Mode, Setup, isolated, isolated_output, test_driver};
 
 use crate::bundle::{CONSTANTS_SPIRV, build_spirv, new_context};
@@ -77,7 +77,10 @@ fn kernels_keep_their_names_and_refusals_in_a_fresh_build_and_from_the_cache() {
                 let rig = Rig::new();
                 let binaries = test_driver::calls("clCreateProgramWithBinary");
                 let bundle = build_spirv(&rig.context, TRANSLATED, &[]).unwrap();
-                assert_eq!(Vec::from_iter(bundle.kernel_names()), [ODD_NAME, "greet"]);
+                assert_eq!(
+                    Vec::from_iter(bundle.kernel_names()),
+                    [ODD_NAME, "greet", "composite"]
+                );
                 assert_refused(
                     bundle.kernel("sample"),
                     ErrorKind::Unsupported,
@@ -178,4 +181,16 @@ fn a_module_may_come_from_any_language() {
     let rig = Rig::new();
     let bundle = build_spirv(&rig.context, &module, &[]).unwrap();
     assert_eq!(run(&rig, &bundle.kernel("add_constant").unwrap()), 100);
+}
+
+#[test]
+fn a_composite_constant_takes_the_values_of_its_parts() {
+    isolated(on_route("translate"), || {
+        let (rig, value) = (Rig::new(), &7u32.to_ne_bytes());
+        for (id, expected) in [(1, 507), (2, 720)] {
+            let bundle =
+                build_spirv(&rig.context, TRANSLATED, &[Specialization { id, value }]).unwrap();
+            assert_eq!(run(&rig, &bundle.kernel("composite").unwrap()), expected);
+        }
+    });
 }

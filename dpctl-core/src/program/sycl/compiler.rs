@@ -54,9 +54,9 @@ impl Compiler {
             };
             error!(
                 Unsupported,
-                "building SYCL C++ needs DPC++ 2025.3 or later, and {cause}. Install Intel's oneAPI \
-                 DPC++ compiler or conda-forge's `dpcpp_impl_linux-64`, and put `icpx` on the PATH \
-                 or name it in {VARIABLE}"
+                "building SYCL C++ needs DPC++ 2025.3 or later, and {cause}. Install Intel's \
+                 oneAPI DPC++ compiler or conda-forge's `dpcpp_impl_linux-64`, and put `icpx` on \
+                 the PATH or name it in {VARIABLE}"
             )
         })
     }

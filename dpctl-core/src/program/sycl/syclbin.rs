@@ -25,7 +25,11 @@ pub(super) struct Syclbin<'a> {
 impl<'a> Syclbin<'a> {
     pub(super) fn parse(bytes: &'a [u8]) -> Result<Self> {
         unwrap(bytes).and_then(Self::read).ok_or_else(|| {
-            error!(Build, "the SYCL compiler's output is not version {VERSION} of SYCLBIN, as DPC++ 2025.3 writes it")
+            error!(
+                Build,
+                "the SYCL compiler's output is not version {VERSION} of SYCLBIN, as \
+                 DPC++ 2025.3 writes it"
+            )
         })
     }
 
