@@ -10,7 +10,7 @@ caches=$(target_dir)/python
 
 ruff check --cache-dir "$caches/ruff"
 ruff format --check --cache-dir "$caches/ruff"
-mypy --cache-dir "$caches/mypy" --strict benches ci/python
+mypy --cache-dir "$caches/mypy" --strict benches ci/python ci/spirv
 
 cd bindings/python
 find src tests -name '*.px[di]' ! -name '_backend*' -print0 -o -name '*.pyx' -print0 |

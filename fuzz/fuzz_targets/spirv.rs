@@ -16,5 +16,7 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
         ..Target::default()
     };
     _ = module.translate(&Target::default());
-    _ = module.specialize(&values).map(|module| module.translate(&gpu));
+    _ = module
+        .specialize(&values)
+        .map(|module| module.translate(&gpu));
 });
