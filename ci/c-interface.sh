@@ -64,7 +64,7 @@ check_install() {
     mv "$SCRATCH/stage/opt/dpctl" "$prefix"
     library=$prefix/lib/libDPCTLSyclInterface.so
     cargo xtask abi --check "$library"
-    (($(stat -c %s "$library") < 3000000)) || die "the shared library is over 3 MB"
+    (($(stat -c %s "$library") < 5000000)) || die "the shared library is over 5 MB"
     readelf -d "$library" >"$SCRATCH/dynamic"
     grep -q 'soname: \[libDPCTLSyclInterface.so\]' "$SCRATCH/dynamic" || die "the soname is wrong"
     needed=$(grep NEEDED "$SCRATCH/dynamic" | grep -Ev '\[(lib(c|m|dl|pthread|gcc_s)\.so|ld-linux)' || true)

@@ -12,14 +12,15 @@ CARGO_TARGET_DIR=$(target_dir)
 export CARGO_TARGET_DIR CARGO_PROFILE_DEV_DEBUG=false
 
 say "Packaging"
-cargo package --quiet --allow-dirty --workspace --no-verify
+released=(dpctl-spirv dpctl-core dpctl-rs dpctl-capi)
+cargo package --quiet --allow-dirty --no-verify "${released[@]/#/--package=}"
 
 # Cargo's own verification takes dpctl-core from a temporary registry, and what it has once unpacked
 # from a registry it never unpacks again: it would build against an earlier commit of this version.
 say "Building the released crates from their packages"
 mkdir "$SCRATCH/packaged"
 cp Cargo.lock "$SCRATCH/packaged"
-for crate in dpctl-spirv dpctl-core dpctl-rs dpctl-capi; do
+for crate in "${released[@]}"; do
     id=$(cargo pkgid "$crate")
     mkdir "$SCRATCH/packaged/$crate"
     # A package's files all have one old date, by which an earlier build would look fresh.
