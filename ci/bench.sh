@@ -36,7 +36,7 @@ bench_rust() {
     DPCTL_BENCH_RELEASED=$(for_release bench --quiet -p dpctl-benches --no-run --message-format json |
         grep -oP '"executable":"\K[^"]+')
     export DPCTL_BENCH_RELEASED
-    cargo bench --quiet -p dpctl-benches -- --quiet --discard-baseline
+    cargo bench --quiet -p dpctl-benches --bench rust -- --quiet --discard-baseline
 }
 
 bench_python() {

@@ -22,44 +22,61 @@ pub(crate) trait Contender {
 }
 
 /// Raw OpenCL comes first.
-pub(crate) fn all(queue: &dpctl::Queue) -> Result<[(&'static str, Box<dyn Contender>); 4]> {
+pub(crate) fn all(queue: &dpctl::Queue) -> Result<Vec<(&'static str, Box<dyn Contender>)>> {
     let device = queue.device().as_native()?;
-    Ok([
+    Ok(vec![
         ("raw OpenCL", Box::new(Raw::new(device)?)),
         ("dpctl-rs", ours(queue)?),
+        #[cfg(feature = "typed")]
+        ("typed", typed(queue)?),
         ("opencl3", Box::new(OpenCl3::new(device)?)),
         ("ocl", Box::new(Ocl::new(queue.device())?)),
     ])
 }
 
 pub(crate) fn ours(queue: &dpctl::Queue) -> Result<Box<dyn Contender>> {
-    Ok(Box::new(Dpctl::new(queue)?))
+    let kernel = queue.compile(SOURCE)?.kernel("add")?;
+    // SAFETY: the kernel touches the first word.
+    Dpctl::boxed(queue, move |queue, buffer, k| unsafe {
+        queue.launch(&kernel, 1, (buffer, k))
+    })
 }
 
-struct Dpctl {
+#[cfg(feature = "typed")]
+fn typed(queue: &dpctl::Queue) -> Result<Box<dyn Contender>> {
+    let kernel = queue.compile(SOURCE)?.typed::<(&mut [u32], u32)>("add")?;
+    // SAFETY: the kernel touches the first word.
+    Dpctl::boxed(queue, move |queue, buffer, k| unsafe {
+        kernel.launch(queue, 1, (buffer, k))
+    })
+}
+
+struct Dpctl<L> {
     queue: dpctl::Queue,
-    kernel: dpctl::Kernel,
+    launch: L,
     buffer: dpctl::DeviceBuffer<u32>,
 }
 
-impl Dpctl {
-    fn new(queue: &dpctl::Queue) -> Result<Self> {
-        let (kernel, buffer) = (
-            queue.compile(SOURCE)?.kernel("add")?,
-            queue.upload(&[0; WORDS])?,
-        );
-        Ok(Self {
+impl<L> Dpctl<L>
+where
+    L: Fn(&dpctl::Queue, &mut dpctl::DeviceBuffer<u32>, u32) -> dpctl::Result<dpctl::Event>
+        + 'static,
+{
+    fn boxed(queue: &dpctl::Queue, launch: L) -> Result<Box<dyn Contender>> {
+        Ok(Box::new(Self {
             queue: queue.clone(),
-            kernel,
-            buffer,
-        })
+            launch,
+            buffer: queue.upload(&[0; WORDS])?,
+        }))
     }
 }
 
-impl Contender for Dpctl {
+impl<L> Contender for Dpctl<L>
+where
+    L: Fn(&dpctl::Queue, &mut dpctl::DeviceBuffer<u32>, u32) -> dpctl::Result<dpctl::Event>,
+{
     fn add(&mut self, k: u32, wait: bool) -> Result<()> {
-        // SAFETY: the kernel touches the first word.
-        let event = unsafe { self.queue.launch(&self.kernel, 1, (&mut self.buffer, k)) }?;
+        let event = (self.launch)(&self.queue, &mut self.buffer, k)?;
         Ok(if wait { event.wait() } else { Ok(()) }?)
     }
 

@@ -90,8 +90,9 @@ fn main() -> Result<()> {
     if std::env::args().any(|argument| argument == "--serve") {
         return serve(in_this_process(contenders::ours(&queue)?));
     }
-    let all = contenders::all(&queue)?;
-    let mut runners = Vec::from(all.map(|(name, contender)| (name, in_this_process(contender))));
+    let all = contenders::all(&queue)?.into_iter();
+    let mut runners =
+        Vec::from_iter(all.map(|(name, contender)| (name, in_this_process(contender))));
     if let Some(program) = std::env::var_os("DPCTL_BENCH_RELEASED") {
         runners.insert(2, ("the release", in_child(&program)?));
     }
