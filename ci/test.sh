@@ -9,7 +9,7 @@
 # shellcheck source=ci/lib.sh
 source "$(dirname "$0")/lib.sh"
 
-read -ra configurations <<<"${DRIVERS:-pocl intel discrete pocl7}"
+read -ra configurations <<<"${DRIVERS:-pocl intel discrete}"
 required=${REQUIRE:-pocl discrete}
 # These two have stages of their own in .ci/run.
 packages=(--workspace --exclude xtask --exclude dpctl-growth --all-features)

@@ -21,7 +21,7 @@ sys.path.insert(0, str(SUPPORT))
 from declarations import generate  # noqa: E402
 
 # The modules that every launch, copy and wait runs through. The rest compile faster unoptimised.
-HOT = {"_array", "_memory", "_pending", "_sycl_event", "_sycl_queue"}
+HOT = {"_array", "_lender", "_memory", "_pending", "_sycl_event", "_sycl_queue"}
 DIRECTIVES = {
     "language_level": 3,
     "auto_pickle": False,

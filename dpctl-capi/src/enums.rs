@@ -94,6 +94,21 @@ pub(crate) enum DPCTLKernelArgFit {
     DPCTL_ARG_WRONG = 2,
 }
 
+/// When shared or host memory comes back to the host, on the "coarse" memory tier.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub(crate) enum DPCTLMigration {
+    /// As `DPCTL_SHARED_MIGRATION` says, or else on waits, with a warning if that gets costly.
+    DPCTL_MIGRATE_DEFAULT = 0,
+    /// At each wait, and each host task, that follows all its commands.
+    DPCTL_MIGRATE_ON_WAIT = 1,
+    /// When the host first touches it after such a wait. Until then its pages are protected, so a
+    /// system call that is given them fails. Where this cannot be arranged, it moves on waits.
+    DPCTL_MIGRATE_ON_TOUCH = 2,
+    /// Not at all: the host promises not to touch it until it is given another setting.
+    DPCTL_MIGRATE_PAUSED = 3,
+}
+
 /// A capability that a device has or lacks. The `usm_` ones say what this library can do on
 /// the device, whichever driver feature it builds on.
 #[repr(C)]
@@ -256,6 +271,7 @@ into_int! {
     DPCTLKernelArgType,
     DPCTLMemoryOrderType,
     DPCTLMemoryScopeType,
+    DPCTLMigration,
     DPCTLPartitionAffinityDomainType,
     DPCTLPartitionPropertyType,
     DPCTLPeerAccessType,

@@ -2,6 +2,7 @@
 
 use std::ffi::{c_int, c_void};
 use std::ptr::null;
+use std::time::Duration;
 
 use crate::boundary::{Failure, Result, guard};
 use crate::event::{Dependencies, dependencies};
@@ -52,6 +53,13 @@ unsafe fn fill(
     give(unsafe { queue.get()?.fill(dest, pattern, count, &after(events)?) }?)
 }
 
+pub(crate) fn patience(nanoseconds: u64) -> Duration {
+    match nanoseconds {
+        u64::MAX => Duration::MAX,
+        _ => Duration::from_nanos(nanoseconds),
+    }
+}
+
 /// # Safety
 ///
 /// `value` is null or points to two words.
@@ -88,6 +96,26 @@ unsafe extern "C" fn DPCTLQueue_MemcpyWithEvents(
 ) -> DPCTLSyclEventRef {
     // SAFETY: the header asks the caller for valid memory and lists.
     guard(|| unsafe { copy(&queue, dest, src, bytes, (events, event_count)) })
+}
+
+/// Like `DPCTLQueue_MemcpyWithEvents`, for a caller who will wait for the event at once. Where it is
+/// faster, the call waits up to `patience_ns` nanoseconds for earlier commands, and then does the work on
+/// the calling thread. `UINT64_MAX` sets no limit.
+#[unsafe(no_mangle)]
+unsafe extern "C" fn DPCTLQueue_MemcpyEagerly(
+    queue: DPCTLSyclQueueRef,
+    dest: *mut c_void,
+    src: *const c_void,
+    bytes: usize,
+    events: *const DPCTLSyclEventRef,
+    event_count: usize,
+    patience_ns: u64,
+) -> DPCTLSyclEventRef {
+    // SAFETY: the header asks the caller for valid memory and lists.
+    guard(|| unsafe {
+        let (queue, after) = (queue.get()?, after((events, event_count))?);
+        give(queue.copy_eagerly(dest, src, bytes, &after, patience(patience_ns))?)
+    })
 }
 
 /// The same as `DPCTLQueue_Memcpy`.

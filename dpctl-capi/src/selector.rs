@@ -42,6 +42,26 @@ extern "C" fn DPCTLFilterSelector_Create(filter: Text) -> DPCTLSyclDeviceSelecto
     guard(|| give(filter.get("filter string")?.to_string_lossy().parse()?))
 }
 
+/// A selector that gives each process of an MPI job its own device, by its rank on this machine.
+///
+/// The ranks take the devices of one platform that tie for the best score of `among`, in order, and start
+/// over if there are too few. NULL is the default selector. A process that no launcher has started is
+/// rank 0.
+#[unsafe(no_mangle)]
+extern "C" fn DPCTLLocalRankSelector_Create(
+    among: DPCTLSyclDeviceSelectorRef,
+) -> DPCTLSyclDeviceSelectorRef {
+    guard(|| {
+        give(
+            among
+                .optional()
+                .cloned()
+                .unwrap_or_default()
+                .for_local_rank()?,
+        )
+    })
+}
+
 /// Deletes the handle.
 #[unsafe(no_mangle)]
 extern "C" fn DPCTLDeviceSelector_Delete(selector: DPCTLSyclDeviceSelectorRef) {

@@ -39,6 +39,17 @@ extern "C" fn DPCTLService_InitLogger(app_name: Text, log_dir: Text) {
     })
 }
 
+/// The latest warning about something that makes the program slow, or NULL if there is no new one. Such
+/// warnings also go to the log. A binding can ask after each wait, and show them in its own way.
+#[unsafe(no_mangle)]
+extern "C" fn DPCTLService_TakeAdvice() -> OwnedText {
+    guard(|| {
+        dpctl_core::take_advice()
+            .as_deref()
+            .map_or(Ok(OwnedText::default()), give_text)
+    })
+}
+
 /// Closes the log's file, and sends the log to standard error again.
 #[unsafe(no_mangle)]
 extern "C" fn DPCTLService_ShutdownLogger() {

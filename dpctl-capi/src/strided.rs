@@ -8,6 +8,7 @@ use dpctl_core::tracked::{self, Strided};
 use crate::boundary::{Failure, Result, guard};
 use crate::event::dependencies;
 use crate::ffi::{give, list, view};
+use crate::queue_memory::patience;
 use crate::types::*;
 
 /// One end of a strided copy or fill.
@@ -47,6 +48,8 @@ unsafe fn operand<'a>(
 ///
 /// Strides may be negative, and the source's may be 0. The destination's elements must not overlap or
 /// interleave. If the two ends overlap, the whole source is read first.
+///
+/// `patience_ns` is 0, or else as for `DPCTLQueue_MemcpyEagerly`.
 #[unsafe(no_mangle)]
 unsafe extern "C" fn DPCTLQueue_CopyStrided(
     queue: DPCTLSyclQueueRef,
@@ -57,6 +60,7 @@ unsafe extern "C" fn DPCTLQueue_CopyStrided(
     rank: usize,
     events: *const DPCTLSyclEventRef,
     event_count: usize,
+    patience_ns: u64,
 ) -> DPCTLSyclEventRef {
     // SAFETY: the caller vouches for the lists, and for memory that is not tracked.
     guard(|| unsafe {
@@ -69,7 +73,14 @@ unsafe extern "C" fn DPCTLQueue_CopyStrided(
             operand(dest, rank, "destination")?,
             operand(src, rank, "source")?,
         );
-        give(tracked::copy_strided(queue, to, from, elements, &after)?)
+        give(tracked::copy_strided(
+            queue,
+            to,
+            from,
+            elements,
+            &after,
+            patience(patience_ns),
+        )?)
     })
 }
 

@@ -6,11 +6,12 @@
 use std::ffi::c_void;
 use std::ptr::null_mut;
 
-use dpctl_core::{AllocationRequest, Context, PointerInfo, UsmKind};
+use dpctl_core::{AllocationRequest, Context, Migration, PointerInfo, UsmKind};
 
 use crate::boundary::{Failure, Result, guard, guard_or, invalid};
+use crate::enums::DPCTLMigration::{self, *};
 use crate::enums::DPCTLSyclUSMType;
-use crate::ffi::give;
+use crate::ffi::{Unchecked, give};
 use crate::types::*;
 
 #[inline]
@@ -200,6 +201,28 @@ extern "C" fn DPCTLUSM_SetIndirectUse(
             .get()?
             .set_indirect_use(non_null(pointer)?, indirect)
             .map(|()| true)?)
+    })
+}
+
+/// Sets when the allocation that `pointer` is inside comes back to the host. Unless this pauses it, the
+/// host can then use it just as if it had never been paused. It never waits for a command.
+#[unsafe(no_mangle)]
+extern "C" fn DPCTLUSM_SetMigration(
+    pointer: DPCTLSyclUSMRef,
+    context: DPCTLSyclContextRef,
+    migration: Unchecked<DPCTLMigration>,
+) -> bool {
+    guard(|| {
+        let Some(migration) = migration.lookup(&[
+            (DPCTL_MIGRATE_DEFAULT, Migration::Default),
+            (DPCTL_MIGRATE_ON_WAIT, Migration::OnWait),
+            (DPCTL_MIGRATE_ON_TOUCH, Migration::OnTouch),
+            (DPCTL_MIGRATE_PAUSED, Migration::Paused),
+        ]) else {
+            return migration.refuse("a migration policy");
+        };
+        (context.get()?).set_migration(non_null(pointer)?, migration)?;
+        Ok(true)
     })
 }
 

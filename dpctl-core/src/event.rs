@@ -56,12 +56,15 @@ impl Profile {
 /// fails. One whose dependency is known to have failed at submission is skipped.
 pub struct Event(Arc<Command>, AsDependency);
 
-/// What an event means to a command that is submitted after it.
+/// What an event means to a command that is submitted after it. Only the first kind counts as one of
+/// the user's events, and a clone is always of that kind.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum AsDependency {
     /// The command fails if this one does.
-    Input,
-    /// The command only has to wait.
+    Explicit,
+    /// The same, because it reads tracked memory that this one writes.
+    Implicit,
+    /// The command only has to wait. Its wait list does not show this one.
     OrderOnly,
 }
 
@@ -69,12 +72,12 @@ impl Event {
     /// The first event for `command`, which has counted it already.
     #[inline]
     pub(crate) fn first(command: Arc<Command>) -> Self {
-        Self(command, AsDependency::Input)
+        Self(command, AsDependency::Explicit)
     }
 
     pub(crate) fn another(command: Arc<Command>) -> Self {
         command.add_event();
-        Self(command, AsDependency::Input)
+        Self(command, AsDependency::Explicit)
     }
 
     #[inline]
@@ -82,17 +85,24 @@ impl Event {
         &self.0
     }
 
-    /// An event that holds later commands back, and does not pass its failure to them. Wait lists do
-    /// not show it, and a clone of it is an ordinary event.
     #[inline]
-    pub(crate) fn for_order_only(&self) -> Self {
-        self.0.add_event();
-        Self(Arc::clone(&self.0), AsDependency::OrderOnly)
+    pub(crate) fn implicit(command: &Arc<Command>) -> Self {
+        Self(Arc::clone(command), AsDependency::Implicit)
+    }
+
+    #[inline]
+    pub(crate) fn order_only(command: &Arc<Command>) -> Self {
+        Self(Arc::clone(command), AsDependency::OrderOnly)
+    }
+
+    #[inline]
+    pub(crate) fn is_explicit(&self) -> bool {
+        self.1 == AsDependency::Explicit
     }
 
     #[inline]
     pub(crate) fn passes_failure(&self) -> bool {
-        self.1 == AsDependency::Input
+        self.1 != AsDependency::OrderOnly
     }
 
     /// An event that is already complete, and valid as a dependency anywhere.
@@ -283,7 +293,7 @@ impl Clone for Event {
 impl Drop for Event {
     #[inline]
     fn drop(&mut self) {
-        if !os::is_forked() {
+        if self.is_explicit() && !os::is_forked() {
             self.0.remove_event();
         }
     }

@@ -17,7 +17,7 @@ use crate::device::Device;
 use crate::error::Result;
 use crate::event::Event;
 use crate::kernel::{Kernel, KernelBundle};
-use crate::memory::HostAccess;
+use crate::memory::{HostAccess, Migration};
 use crate::queue::{Queue, QueueOptions};
 use crate::range::{AxisOrder, Extents, NdRange};
 use crate::schedule::monitor;
@@ -270,6 +270,50 @@ fn a_block_that_is_shown_stays_mapped_while_commands_read_it() {
         rig.increment(&queue, &x, &[]).unwrap();
         x.bring_to_host().unwrap();
         assert_eq!(Word::of(&x).get(), 8);
+    });
+}
+
+#[test]
+fn an_eager_download_gets_its_own_bytes_however_much_patience_it_has() {
+    check(|rig| {
+        let queue = rig.queue(true);
+        on_two_threads(|id| {
+            let x = counter(&queue);
+            // A slow task in front makes the shorter patience run out.
+            let slow = move |_| Ok((0..id).for_each(|_| sync::sleep(Duration::MAX)));
+            for (count, patience) in (1..).zip([Duration::from_nanos(1), Duration::MAX]) {
+                queue.host_task(&[], slow).unwrap();
+                rig.increment(&queue, &x, &[]).unwrap();
+                let (mut word, from) = (0u32, x.as_ptr());
+                // SAFETY: the word outlives the wait.
+                let copy =
+                    unsafe { queue.copy_eagerly((&raw mut word).cast(), from, 4, &[], patience) };
+                copy.unwrap().wait().unwrap();
+                assert_eq!(word, count);
+            }
+        });
+    });
+}
+
+#[test]
+fn a_paused_block_catches_up_for_whichever_thread_resumes_it() {
+    check(|rig| {
+        let queue = rig.queue(true);
+        let x = counter(&queue);
+        let set = |migration| rig.context.set_migration(x.as_ptr(), migration).unwrap();
+        set(Migration::Paused);
+        rig.increment(&queue, &x, &[]).unwrap().wait().unwrap();
+        assert!(!machine().is_mapped(x.as_ptr().addr()));
+        let second = rig.increment(&queue, &x, &[]).unwrap();
+        on_two_threads(|id| {
+            // One resumes while the kernel may be running, and the other once it has ended.
+            if id == 0 {
+                second.wait().unwrap();
+            }
+            set(Migration::OnWait);
+            second.wait().unwrap();
+            assert_eq!(Word::of(&x).get(), 2);
+        });
     });
 }
 

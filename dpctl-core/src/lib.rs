@@ -21,6 +21,7 @@
 //! what a kernel does.
 
 // The modules form layers, and each uses only those before it in `docs/architecture.md`.
+mod advice;
 mod arg;
 mod backend;
 mod cache;
@@ -53,6 +54,7 @@ mod threads;
 mod timer;
 pub mod tracked;
 
+pub use advice::take_advice;
 pub use arg::{Arg, Element, ScalarType, UsmKind};
 pub use context::{Allocation, AllocationRequest, Context, PointerInfo};
 pub use device::{
@@ -65,7 +67,7 @@ pub use dpctl_spirv::is_spirv;
 pub use error::{Error, ErrorKind, Result};
 pub use event::{Event, EventStatus, Profile};
 pub use kernel::{Fit, Kernel, KernelBundle, KernelInfo};
-pub use memory::{HostAccess, PoolStats};
+pub use memory::{HostAccess, Migration, PoolStats};
 /// OpenCL's types and constants, for the calls that take or return native handles.
 pub use opencl_sys as sys;
 pub use os::check_not_forked;

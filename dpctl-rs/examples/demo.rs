@@ -30,7 +30,8 @@ fn main() -> dpctl::Result<()> {
     let bundle = KernelBundle::from_source(SOURCE)
         .define("TILE", TILE)
         .build(&queue)?;
-    let (matmul, reduce) = (bundle.kernel("matmul")?, bundle.kernel("reduce")?);
+    let matmul = bundle.typed::<(u32, u32, u32, &[f32], &[f32], &mut [f32])>("matmul")?;
+    let reduce = bundle.typed::<(u32, &[f32], &mut [f32], Local<f32>)>("reduce")?;
 
     // Small whole numbers, so that every sum is exact in any order.
     let a_host: Vec<f32> = (0..ROWS * INNER).map(|i| (i % 7) as f32 - 2.0).collect();
@@ -46,12 +47,12 @@ fn main() -> dpctl::Result<()> {
         .rounded_up();
     let args = (ROWS as u32, INNER as u32, COLUMNS as u32, &a, &b, &mut c);
     // SAFETY: the kernel stays within matrices of these shapes, and writes only `c`.
-    let product = unsafe { queue.launch(&matmul, tiles, args)? };
+    let product = unsafe { matmul.launch(&queue, tiles, args)? };
 
     let groups = Range::x(c.len()).in_groups_of(GROUP).rounded_up();
     let args = (c.len() as u32, &c, &mut sums, Local::<f32>::new(GROUP));
     // SAFETY: the kernel reads within `c`, and writes one element of `sums` for each group.
-    let reduction = unsafe { queue.launch(&reduce, groups, args)? };
+    let reduction = unsafe { reduce.launch(&queue, groups, args)? };
 
     let expected: Vec<f32> = (0..ROWS * COLUMNS)
         .map(|i| (i / COLUMNS, i % COLUMNS))

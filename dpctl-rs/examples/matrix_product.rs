@@ -11,7 +11,7 @@ fn main() -> dpctl::Result<()> {
     let bundle = KernelBundle::from_source(SOURCE)
         .define("TILE", tile)
         .build(&queue)?;
-    let matmul = bundle.kernel("matmul")?;
+    let matmul = bundle.typed::<(u32, u32, u32, &[f32], &[f32], &mut [f32])>("matmul")?;
 
     // With a[i][k] = i and b[k][j] = j % 10, the product is inner * i * (j % 10).
     let a = queue.upload(&Vec::from_iter(
@@ -28,7 +28,7 @@ fn main() -> dpctl::Result<()> {
     let mut multiply = || {
         let args = (rows as u32, inner as u32, columns as u32, &a, &b, &mut c);
         // SAFETY: the kernel stays within matrices of these shapes, and writes only `c`.
-        unsafe { queue.launch(&matmul, range, args) }
+        unsafe { matmul.launch(&queue, range, args) }
     };
     // Some drivers finish compiling at the first launch.
     multiply()?;

@@ -4,10 +4,11 @@ use dpctl::{DeviceBuffer, Local, Queue, Range};
 
 fn main() -> dpctl::Result<()> {
     let queue = Queue::new()?;
-    let reduce = queue
-        .compile(include_str!("kernels/reduce.cl"))?
-        .kernel("reduce")?;
-    let group = 1 << reduce.info().work_group_size.clamp(2, 256).ilog2();
+    let reduce =
+        queue
+            .compile(include_str!("kernels/reduce.cl"))?
+            .typed::<(u32, &[f32], &mut [f32], Local<f32>)>("reduce")?;
+    let group = 1 << reduce.kernel().info().work_group_size.clamp(2, 256).ilog2();
 
     let numbers: Vec<f32> = (0..1_000_003).map(|i| (i % 10) as f32).collect();
     let mut values = queue.upload(&numbers)?;
@@ -21,7 +22,7 @@ fn main() -> dpctl::Result<()> {
             Local::<f32>::new(group),
         );
         // SAFETY: the kernel reads within `values`, and writes one element of `sums` per group.
-        unsafe { queue.launch(&reduce, range, args)? };
+        unsafe { reduce.launch(&queue, range, args)? };
         // The old buffer's memory stays until the kernel has finished with it.
         values = sums;
     }

@@ -10,7 +10,9 @@ const SOURCE: &str = "
 
 fn main() -> dpctl::Result<()> {
     let queue = Queue::new()?;
-    let add = queue.compile(SOURCE)?.kernel("add")?;
+    let add = queue
+        .compile(SOURCE)?
+        .typed::<(&[f32], &[f32], &mut [f32])>("add")?;
 
     let numbers: Vec<f32> = (0..100_000).map(|i| i as f32).collect();
     let a = queue.upload(&numbers)?;
@@ -18,7 +20,7 @@ fn main() -> dpctl::Result<()> {
     let mut sum = DeviceBuffer::<f32>::zeroed(&queue, a.len())?;
 
     // SAFETY: work-item `i` touches element `i`, and all three buffers have one for each.
-    unsafe { queue.launch(&add, a.len(), (&a, &b, &mut sum))? };
+    unsafe { add.launch(&queue, a.len(), (&a, &b, &mut sum))? };
 
     let sum = queue.download(&sum)?;
     assert!(sum.iter().zip(&numbers).all(|(sum, a)| *sum == a + 0.5));

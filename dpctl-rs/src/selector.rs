@@ -53,6 +53,19 @@ impl Selector {
         }))
     }
 
+    /// Gives each process of an MPI job its own device, by its rank on this machine.
+    ///
+    /// The ranks take the devices of one platform that tie for this selector's best score, in order,
+    /// and start over if there are too few. A process that no launcher has started is rank 0.
+    ///
+    /// ```
+    /// let device = dpctl::Selector::default().for_local_rank()?.select()?;
+    /// # Ok::<(), dpctl::Error>(())
+    /// ```
+    pub fn for_local_rank(self) -> Result<Self> {
+        self.0.for_local_rank().map(Self)
+    }
+
     /// How well `device` suits, or `None` if it is ruled out.
     pub fn score(&self, device: &Device) -> Option<u32> {
         self.0.score(&device.0)

@@ -33,6 +33,15 @@ DPCTL_API __dpctl_give const char *DPCTLService_GetDPCPPVersion(void);
 DPCTL_API void DPCTLService_InitLogger(const char *app_name, const char *log_dir);
 
 /**
+ * The latest warning about something that makes the program slow, or NULL if there is no new one.
+ * Such warnings also go to the log. A binding can ask after each wait, and show them in its own
+ * way.
+ *
+ * Free the result with `DPCTLCString_Delete`. Returns NULL on failure.
+ */
+DPCTL_API __dpctl_give const char *DPCTLService_TakeAdvice(void);
+
+/**
  * Closes the log's file, and sends the log to standard error again.
  */
 DPCTL_API void DPCTLService_ShutdownLogger(void);

@@ -58,6 +58,18 @@ DPCTL_API __dpctl_give DPCTLSyclDeviceSelectorRef DPCTLAcceleratorSelector_Creat
 DPCTL_API __dpctl_give DPCTLSyclDeviceSelectorRef DPCTLFilterSelector_Create(const char *filter);
 
 /**
+ * A selector that gives each process of an MPI job its own device, by its rank on this machine.
+ *
+ * The ranks take the devices of one platform that tie for the best score of `among`, in order, and
+ * start over if there are too few. NULL is the default selector. A process that no launcher has
+ * started is rank 0.
+ *
+ * Free the result with `DPCTLDeviceSelector_Delete`. Returns NULL on failure.
+ */
+DPCTL_API __dpctl_give DPCTLSyclDeviceSelectorRef DPCTLLocalRankSelector_Create(
+    __dpctl_keep DPCTLSyclDeviceSelectorRef among);
+
+/**
  * Deletes the handle.
  *
  * NULL is allowed.

@@ -112,6 +112,29 @@ typedef enum DPCTLKernelArgFit {
 } DPCTLKernelArgFit;
 
 /**
+ * When shared or host memory comes back to the host, on the "coarse" memory tier.
+ */
+typedef enum DPCTLMigration {
+    /**
+     * As `DPCTL_SHARED_MIGRATION` says, or else on waits, with a warning if that gets costly.
+     */
+    DPCTL_MIGRATE_DEFAULT = 0,
+    /**
+     * At each wait, and each host task, that follows all its commands.
+     */
+    DPCTL_MIGRATE_ON_WAIT = 1,
+    /**
+     * When the host first touches it after such a wait. Until then its pages are protected, so a
+     * system call that is given them fails. Where this cannot be arranged, it moves on waits.
+     */
+    DPCTL_MIGRATE_ON_TOUCH = 2,
+    /**
+     * Not at all: the host promises not to touch it until it is given another setting.
+     */
+    DPCTL_MIGRATE_PAUSED = 3,
+} DPCTLMigration;
+
+/**
  * A capability that a device has or lacks. The `usm_` ones say what this library can do on
  * the device, whichever driver feature it builds on.
  */

@@ -287,6 +287,22 @@ DPCTL_API __dpctl_give DPCTLSyclEventRef DPCTLQueue_MemcpyWithEvents(
     size_t event_count);
 
 /**
+ * Like `DPCTLQueue_MemcpyWithEvents`, for a caller who will wait for the event at once. Where it is
+ * faster, the call waits up to `patience_ns` nanoseconds for earlier commands, and then does the
+ * work on the calling thread. `UINT64_MAX` sets no limit.
+ *
+ * Free the result with `DPCTLEvent_Delete`. Returns NULL on failure.
+ */
+DPCTL_API __dpctl_give DPCTLSyclEventRef DPCTLQueue_MemcpyEagerly(
+    __dpctl_keep DPCTLSyclQueueRef queue,
+    void *dest,
+    const void *src,
+    size_t bytes,
+    __dpctl_keep const DPCTLSyclEventRef *events,
+    size_t event_count,
+    uint64_t patience_ns);
+
+/**
  * The same as `DPCTLQueue_Memcpy`.
  *
  * Free the result with `DPCTLEvent_Delete`. Returns NULL on failure.

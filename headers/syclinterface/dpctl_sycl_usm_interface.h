@@ -140,6 +140,17 @@ DPCTL_API bool DPCTLUSM_SetIndirectUse(
     bool indirect);
 
 /**
+ * Sets when the allocation that `pointer` is inside comes back to the host. Unless this pauses it,
+ * the host can then use it just as if it had never been paused. It never waits for a command.
+ *
+ * Returns false on failure.
+ */
+DPCTL_API bool DPCTLUSM_SetMigration(
+    __dpctl_keep DPCTLSyclUSMRef pointer,
+    __dpctl_keep DPCTLSyclContextRef context,
+    DPCTLMigration migration);
+
+/**
  * Sets how many `bytes` of freed memory the context may keep for reuse. 0 turns the pool off.
  *
  * Returns false on failure.

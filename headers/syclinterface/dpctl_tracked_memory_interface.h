@@ -140,6 +140,8 @@ DPCTL_API void DPCTLTrackedMemory_ClearFailure(const DPCTLTrackedRange *range);
  * Strides may be negative, and the source's may be 0. The destination's elements must not overlap
  * or interleave. If the two ends overlap, the whole source is read first.
  *
+ * `patience_ns` is 0, or else as for `DPCTLQueue_MemcpyEagerly`.
+ *
  * Free the result with `DPCTLEvent_Delete`. Returns NULL on failure.
  */
 DPCTL_API __dpctl_give DPCTLSyclEventRef DPCTLQueue_CopyStrided(
@@ -150,7 +152,8 @@ DPCTL_API __dpctl_give DPCTLSyclEventRef DPCTLQueue_CopyStrided(
     const size_t *shape,
     size_t rank,
     __dpctl_keep const DPCTLSyclEventRef *events,
-    size_t event_count);
+    size_t event_count,
+    uint64_t patience_ns);
 
 /**
  * Sets each element of an array, given as for `DPCTLQueue_CopyStrided`, to the `element_size` bytes

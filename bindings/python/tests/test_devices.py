@@ -172,3 +172,14 @@ def test_diagnostics_go_to_a_file(tmp_path):
     with logging, pytest.raises(dpctl.SyclDeviceCreationError):
         dpctl.SyclDevice("misspelt")
     assert "misspelt" in (tmp_path / "dpctl.log").read_text()
+
+
+def test_a_local_rank_picks_among_the_best_devices(run_python):
+    script = """
+        equals = dpctl.select_default_device().sycl_platform.get_devices()
+        assert dpctl.select_local_rank_device() == equals[3 % len(equals)]
+        assert dpctl.select_local_rank_device("0") == dpctl.SyclDevice("0")
+    """
+    run_python(script, POCL_DEVICES="pthread pthread", SLURM_LOCALID="3")
+    with pytest.raises(dpctl.SyclDeviceCreationError, match="for local rank 0"):
+        dpctl.select_local_rank_device("cuda")

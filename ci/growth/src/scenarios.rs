@@ -35,6 +35,7 @@ pub(crate) const ALL: &[(&str, Scenario)] = named![
     views_of_one_buffer,
     readers_of_one_buffer,
     readers_across_views,
+    buffers_dropped_in_flight,
     host_access_after_many_views,
 ];
 
@@ -260,6 +261,10 @@ fn readers_across_views(_: &Rig, n: usize) -> Result<()> {
         many(2, |i| Ok(held.fill(source.view_mut(i..=i)?, 1)?))?;
         many(n, |i| Ok(held.copy(&mut copies[i], &source)?)).map(drop)
     })
+}
+
+fn buffers_dropped_in_flight(_: &Rig, n: usize) -> Result<()> {
+    held_back(|queue, held| many(n, |_| Ok(held.fill(&mut queue.upload(&[0u32])?, 1)?)).map(drop))
 }
 
 fn host_access_after_many_views(_: &Rig, n: usize) -> Result<()> {

@@ -292,7 +292,7 @@ TEST(null_pointers_and_unlisted_enums_give_the_failure_value) {
     SWEEP(false, DPCTLTrackedMemory_AddUser(P(&range), P(queue), P(event), true));
     SWEEP_VOID(DPCTLTrackedMemory_ClearFailure(P(&range)));
     SWEEP(NULL, DPCTLQueue_CopyStrided(P(queue), P(&operand), P(&operand), 4, P(&one), 1,
-                                       P(&event), 1));
+                                       P(&event), 1, 0));
     operand.strides = NULL;
     REFUSED(DPCTLQueue_FillStrided(queue, &operand, words, 4, &one, 1, NULL, 0), INVALID, "strides");
     SWEEP(NULL, DPCTLQueue_FillStrided(P(queue), P(&operand), P(words), 4, NULL, 0, P(&event), 1));
@@ -308,6 +308,7 @@ TEST(null_pointers_and_unlisted_enums_give_the_failure_value) {
                                          P(&one), 1, P(&event), 1));
     SWEEP(NULL, DPCTLQueue_Memcpy(P(queue), P(memory), P(words), 1));
     SWEEP(NULL, DPCTLQueue_MemcpyWithEvents(P(queue), P(memory), P(words), 1, NULL, 1));
+    SWEEP(NULL, DPCTLQueue_MemcpyEagerly(P(queue), P(memory), P(words), 1, NULL, 1, 1));
     SWEEP(NULL, DPCTLQueue_CopyData(P(queue), P(memory), P(words), 1));
     SWEEP(NULL, DPCTLQueue_CopyDataWithEvents(P(queue), P(memory), P(words), 1, NULL, 1));
     SWEEP(NULL, DPCTLQueue_Memset(P(queue), P(memory), 1, 1));
@@ -339,6 +340,9 @@ TEST(null_pointers_and_unlisted_enums_give_the_failure_value) {
     SWEEP(NULL, DPCTLUSM_GetPointerDevice(P(memory), P(context)));
     SWEEP(false, DPCTLUSM_GetAllocation(P(memory), P(context), NULL, NULL));
     SWEEP(false, DPCTLUSM_SetIndirectUse(P(memory), P(context), true));
+    SWEEP(false, DPCTLUSM_SetMigration(P(memory), P(context), E(DPCTL_MIGRATE_ON_WAIT)));
+    SWEEP(false, DPCTLUSM_SetMigration(P(memory), P(context), E(DPCTL_MIGRATE_ON_WAIT)));
+    SWEEP(NULL, DPCTLQueue_MemcpyEagerly(P(queue), P(memory), P(words), 1, NULL, 1, UINT64_MAX));
     SWEEP(false, DPCTLUSM_SetPoolLimit(P(context), 1));
     SWEEP(0, DPCTLUSM_GetPoolLimit(P(context)));
     SWEEP(0, DPCTLUSM_GetPoolCachedBytes(P(context)));

@@ -8,6 +8,10 @@ static DPCTLSyclDeviceRef filtered(const char *filter) {
     return DPCTLDevice_CreateFromSelector(OWN(DPCTLFilterSelector_Create(filter)));
 }
 
+static DPCTLSyclDeviceRef for_local_rank(DPCTLSyclDeviceSelectorRef among) {
+    return DPCTLDevice_CreateFromSelector(OWN(DPCTLLocalRankSelector_Create(among)));
+}
+
 TEST(root_devices_and_platforms_are_singletons) {
     DPCTLSyclDeviceRef device = OWN(DPCTLDevice_Create());
     DPCTLSyclDeviceRef again = OWN(filtered("opencl")), copy = OWN(DPCTLDevice_Copy(device));
@@ -55,6 +59,22 @@ TEST(masks_and_selectors_pick_by_type) {
     CHECK(DPCTLDeviceVector_Size(OWN(DPCTLPlatform_GetDevices(platform, DPCTL_UNKNOWN_DEVICE))) ==
           0);
     REFUSED(DPCTLPlatform_GetDevices(platform, DPCTL_CPU | DPCTL_GPU), INVALID, "one device type");
+}
+
+TEST(a_local_rank_picks_among_the_best_devices) {
+    setenv("POCL_DEVICES", "pthread pthread", 1);
+    setenv("OMPI_COMM_WORLD_LOCAL_RANK", "3", 1);
+    DPCTLSyclDeviceSelectorRef first = OWN(DPCTLFilterSelector_Create("0"));
+    CHECK(DPCTLDevice_AreEq(OWN(for_local_rank(first)), OWN(filtered("0"))));
+
+    DPCTLSyclDeviceRef mine = OWN(for_local_rank(NULL));
+    DPCTLDeviceVectorRef equals =
+        OWN(DPCTLPlatform_GetDevices(OWN(DPCTLDevice_GetPlatform(mine)), DPCTL_ALL));
+    size_t index = 3 % DPCTLDeviceVector_Size(equals);
+    CHECK(DPCTLDevice_AreEq(mine, OWN(DPCTLDeviceVector_GetAt(equals, index))));
+
+    setenv("OMPI_COMM_WORLD_LOCAL_RANK", "third", 1);
+    REFUSED(DPCTLLocalRankSelector_Create(NULL), INVALID, "OMPI_COMM_WORLD_LOCAL_RANK is `third`");
 }
 
 TEST(bad_and_unmatched_filters_say_why) {

@@ -10,14 +10,14 @@ static DPCTLTrackedMemoryRef tracked_ints(DPCTLSyclQueueRef queue, DPCTLSyclUSMT
     DPCTLTrackedMemoryRef memory = OWN(DPCTLTrackedMemory_Create(queue, kind, 16, 0));
     int values[] = {1, 2, 3, 4};
     DPCTLStridedOperand to = {memory, 0, DENSE}, from = {NULL, (size_t)values, DENSE};
-    WAIT(DPCTLQueue_CopyStrided(queue, &to, &from, sizeof(int), &FOUR, 1, NULL, 0));
+    WAIT(DPCTLQueue_CopyStrided(queue, &to, &from, sizeof(int), &FOUR, 1, NULL, 0, 0));
     return memory;
 }
 
 static bool holds(DPCTLSyclQueueRef queue, DPCTLTrackedMemoryRef memory, const int *expected) {
     int values[4] = {0};
     DPCTLStridedOperand to = {NULL, (size_t)values, DENSE}, from = {memory, 0, DENSE};
-    WAIT(DPCTLQueue_CopyStrided(queue, &to, &from, sizeof(int), &FOUR, 1, NULL, 0));
+    WAIT(DPCTLQueue_CopyStrided(queue, &to, &from, sizeof(int), &FOUR, 1, NULL, 0, 0));
     return memcmp(values, expected, sizeof values) == 0;
 }
 
@@ -43,7 +43,7 @@ TEST(tracked_memory_orders_its_commands_on_any_queue) {
     DPCTLStridedOperand forward = {memory, 0, DENSE};
     DPCTLStridedOperand backward = {OWN(DPCTLTrackedMemory_Copy(memory)), 12, (ptrdiff_t[]){-4}};
     DPCTLSyclEventRef reversed =
-        OWN(DPCTLQueue_CopyStrided(second, &forward, &backward, 4, &FOUR, 1, NULL, 0));
+        OWN(DPCTLQueue_CopyStrided(second, &forward, &backward, 4, &FOUR, 1, NULL, 0, 0));
     DPCTLStridedOperand odd = {memory, 4, (ptrdiff_t[]){8}};
     OWN(DPCTLQueue_FillStrided(first, &odd, &(int){7}, 4, &(size_t){2}, 1, NULL, 0));
     CHECK(!DPCTLEvent_WaitFor(reversed, 30000000) && pending(memory, false) > 0);

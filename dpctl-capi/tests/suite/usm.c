@@ -171,6 +171,53 @@ TEST(host_and_kernel_take_turns_on_the_coarse_tier) {
     CHECK(*data == 42);
 }
 
+TEST(paused_memory_stays_on_the_device_until_it_is_resumed) {
+    use_test_driver("discrete");
+    DPCTLSyclQueueRef queue = new_queue(0);
+    DPCTLSyclContextRef context = OWN(DPCTLQueue_GetContext(queue));
+    DPCTLSyclKernelRef kernel = kernel_named(queue, "add");
+    int *data = shared_ints(queue, 4);
+
+    CHECK(DPCTLUSM_SetMigration((DPCTLSyclUSMRef)data, context, DPCTL_MIGRATE_PAUSED));
+    int64_t before = driver_counter("bytes_to_host");
+    for (int round = 0; round < 10; ++round) WAIT(add(kernel, queue, data, 4, 1, NULL));
+    CHECK(driver_counter("bytes_to_host") == before);
+
+    CHECK(DPCTLUSM_SetMigration((DPCTLSyclUSMRef)(data + 2), context, DPCTL_MIGRATE_ON_WAIT));
+    CHECK(data[0] == 10 && data[3] == 13);
+    REFUSED(DPCTLUSM_SetMigration((DPCTLSyclUSMRef)&before, context, DPCTL_MIGRATE_PAUSED), INVALID,
+            "the pointer");
+}
+
+TEST(memory_that_keeps_crossing_gives_advice_once) {
+    setenv("DPCTL_MEMORY_TIER", "coarse", 1);
+    DPCTLSyclQueueRef queue = new_queue(0);
+    DPCTLSyclKernelRef kernel = kernel_named(queue, "add");
+    int *data = shared_ints(queue, 16 << 20), warnings = 0;
+    for (int round = 0; round < 20; ++round) {
+        WAIT(add(kernel, queue, data, 1, 1, NULL));
+        const char *advice = DPCTLService_TakeAdvice();
+        warnings += advice && strstr(OWN(advice), "DPCTL_SHARED_MIGRATION=on-touch");
+    }
+    CHECK(warnings == 1);
+}
+
+TEST(an_eager_copy_keeps_its_order_when_its_patience_runs_out) {
+    DPCTLSyclQueueRef queue = new_queue(0);
+    int *data = shared_ints(queue, 4), copy[4] = {0};
+    Gate *gate = close_gate(queue);
+    DPCTLSyclEventRef added = OWN(add(kernel_named(queue, "add"), queue, data, 4, 5, gate->event));
+    DPCTLSyclEventRef copied =
+        OWN(DPCTLQueue_MemcpyEagerly(queue, copy, data, sizeof copy, &added, 1, 1000));
+    CHECK(!DPCTLEvent_HasEnded(copied));
+    open_gate(gate);
+    DPCTLEvent_Wait(copied);
+    CHECK(copy[0] == 5 && copy[3] == 8);
+
+    WAIT(DPCTLQueue_MemcpyEagerly(queue, copy, data + 3, sizeof *copy, NULL, 0, UINT64_MAX));
+    CHECK(copy[0] == 8);
+}
+
 TEST(a_driver_without_svm_refuses_to_allocate) {
     use_test_driver("opencl-1.2");
     DPCTLSyclQueueRef queue = new_queue(DPCTL_IN_ORDER);

@@ -8,7 +8,7 @@ use super::Context;
 use crate::arg::UsmKind;
 use crate::error::{Error, ErrorKind, Result, bail};
 use crate::memory::{Block, HostAccess, Memory, Owner};
-use crate::schedule::{Command, Commands};
+use crate::schedule::{Command, Commands, Timeline};
 use crate::{cl, os};
 
 /// What to allocate.
@@ -139,22 +139,49 @@ impl Context {
     /// Allocates memory for the device with this index.
     #[inline]
     pub(crate) fn allocate(&self, device: usize, request: AllocationRequest) -> Result<Allocation> {
-        Ok(Allocation {
-            block: self.allocate_block(device, request)?,
+        Ok(self.own(self.allocate_block(device, request)?))
+    }
+
+    /// As for [`Queue::allocate_in_order`](crate::queue::Queue::allocate_in_order).
+    pub(crate) fn allocate_in_order(
+        &self,
+        timeline: &Timeline,
+        device: usize,
+        request: AllocationRequest,
+    ) -> Result<(Allocation, Commands)> {
+        self.check_request(device, request)?;
+        let size = (request.bytes, request.alignment);
+        match (self.memory()).take_over(timeline, device, size, || self.as_owner()) {
+            Some((block, users)) => Ok((self.own(block), users)),
+            None => Ok((self.allocate(device, request)?, Commands::new())),
+        }
+    }
+
+    #[inline]
+    fn own(&self, block: Block) -> Allocation {
+        Allocation {
             context: self.clone(),
+            block,
             users: None,
-        })
+        }
+    }
+
+    fn as_owner(&self) -> Owner {
+        Arc::clone(&self.0) as Owner
     }
 
     /// Like [`Self::allocate`], for memory that lives until [`Self::free`].
     #[inline]
     pub(crate) fn allocate_block(&self, index: usize, request: AllocationRequest) -> Result<Block> {
-        let AllocationRequest {
-            kind,
-            bytes,
-            alignment,
-            host_access,
-        } = request;
+        self.check_request(index, request)?;
+        let (place, size) = ((request.kind, index), (request.bytes, request.alignment));
+        let block = (self.memory()).allocate(place, size, request.host_access, || self.as_owner());
+        block.map_err(|refusal| self.explain_refusal(index, request, refusal))
+    }
+
+    #[inline(always)]
+    fn check_request(&self, index: usize, request: AllocationRequest) -> Result<()> {
+        let (kind, bytes, alignment) = (request.kind, request.bytes, request.alignment);
         self.check_usable()?;
         self.backend().usm()?;
         if bytes == 0 {
@@ -174,9 +201,7 @@ impl Context {
                 "{attempt}: its limit for one allocation is {limit} bytes"
             );
         }
-        let owner = || Arc::clone(&self.0) as Owner;
-        let block = (self.memory()).allocate((kind, index), (bytes, alignment), host_access, owner);
-        block.map_err(|refusal| self.explain_refusal(index, request, refusal))
+        Ok(())
     }
 
     #[cold]

@@ -15,7 +15,7 @@ use crate::arg::UsmKind;
 use crate::backend::Backend;
 use crate::device::{Device, MemoryTier, Platform};
 use crate::error::{ErrorKind, Result, bail};
-use crate::memory::{Memory, PoolStats};
+use crate::memory::{Memory, Migration, PoolStats};
 use crate::program::Programs;
 use crate::registry::Registry;
 use crate::schedule::{ErrorHandler, Scheduler};
@@ -164,6 +164,13 @@ impl Context {
     pub fn set_indirect_use(&self, pointer: *const c_void, used: bool) -> Result<()> {
         os::check_not_forked()?;
         self.memory().set_indirect_use(pointer.addr(), used)
+    }
+
+    /// Sets when the shared or host allocation that `pointer` lies in comes back to the host. Unless
+    /// that pauses it, this waits for any return that it has missed. Only the coarse tier moves memory.
+    pub fn set_migration(&self, pointer: *const c_void, migration: Migration) -> Result<()> {
+        os::check_not_forked()?;
+        self.memory().set_migration(pointer.addr(), migration)
     }
 
     /// How much memory the context holds.

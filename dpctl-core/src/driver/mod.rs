@@ -145,6 +145,10 @@ pub(crate) struct Guarantees {
     pub(crate) aliases_any_address: bool,
     /// Freeing memory never waits for the device, so it needs no thread of its own.
     pub(crate) free_never_blocks: bool,
+    /// A map for reading does no harm to a kernel that is writing the same memory.
+    pub(crate) reads_beside_kernels: bool,
+    /// Maps and unmaps of at least this many bytes work while the host's pages are protected.
+    pub(crate) moves_protected_pages_from: Option<usize>,
 }
 
 /// What makes a driver faster. No result depends on any of it.
@@ -159,6 +163,9 @@ pub(crate) struct Tuning {
     /// the device fails all that follows it, so on an in-order queue one success vouches for the
     /// commands before it. We make few events, and ask about few.
     pub(crate) few_events: bool,
+    /// An out-of-order queue runs its commands in turn anyway. We ask for an in-order one, on which
+    /// dependencies need no events.
+    pub(crate) queues_in_order: bool,
     /// Left to choose a group size, the driver takes the range's whole first extent if the kernel
     /// allows that, but searches for up to 8 µs when the extent is short. We name that size.
     pub(crate) name_short_groups: bool,
@@ -167,8 +174,8 @@ pub(crate) struct Tuning {
     pub(crate) pass_usm_as_svm: bool,
     /// Fills run several times faster with a 16-byte pattern than with a narrow one.
     pub(crate) widen_fills: bool,
-    /// Copies to and from pageable memory run at a tenth of the speed of pinned memory, so large
-    /// ones go through pinned buffers.
+    /// Copies to and from pageable memory run at a tenth of the speed of pinned memory, so we
+    /// go through pinned buffers.
     pub(crate) stage_copies: bool,
     /// Fetching a program's binary compiles every kernel once more, at about 100 ms each. We put
     /// that off until a program is built a second time.

@@ -58,6 +58,7 @@ fn pocl(
             memory_is_ordinary: is_cpu,
             aliases_any_address: true,
             free_never_blocks: true,
+            ..Guarantees::default()
         },
         tuning: Tuning {
             skip_flush: true,
@@ -90,6 +91,7 @@ fn intel_cpu(Identity { is_cpu, .. }: Identity<'_>) -> Driver {
             memory_is_ordinary: is_cpu,
             aliases_any_address: true,
             free_never_blocks: true,
+            ..Guarantees::default()
         },
         tuning: Tuning {
             skip_flush: true,
@@ -123,11 +125,14 @@ fn nvidia() -> Driver {
         },
         guarantees: Guarantees {
             aliases_any_address: true,
+            reads_beside_kernels: true,
+            moves_protected_pages_from: Some(1 << 20),
             ..Guarantees::default()
         },
         tuning: Tuning {
             skip_flush: true,
             few_events: true,
+            queues_in_order: true,
             name_short_groups: true,
             widen_fills: true,
             stage_copies: true,

@@ -89,6 +89,8 @@ impl Kernel {
             if bound.state.values[index].is(arg) {
                 continue;
             }
+            // Its bytes may move on touch, which must not happen under a lock of the driver's.
+            bound.state.values[index].remember(arg);
             // SAFETY: the caller has checked the argument.
             if let Err(error) = unsafe { bound.set(index, arg, location, as_svm) } {
                 bound.state.values[index] = Value::Unknown;
@@ -96,7 +98,6 @@ impl Kernel {
                 let refused = format_args!("the driver refused the argument for {parameter}");
                 return Err(error.during(ErrorKind::KernelArgument, refused));
             }
-            bound.state.values[index].remember(arg);
         }
         if !backend.memory_is_ordinary {
             // SAFETY: `uses` holds those blocks.

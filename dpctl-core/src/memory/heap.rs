@@ -13,7 +13,7 @@ use super::{HostAccess, Memory};
 use crate::arg::UsmKind;
 use crate::backend::Backend;
 use crate::error::{Result, bail, error};
-use crate::schedule::Commands;
+use crate::schedule::{Commands, Timeline};
 use crate::sync::{Mutex, MutexGuard};
 use crate::threads::poll_for;
 use crate::{env, os};
@@ -63,6 +63,14 @@ pub(super) struct State {
     held_blocks: usize,
     /// Kept for as long as there are any, since the host may still be using them.
     owner: Option<Owner>,
+}
+
+impl State {
+    #[inline(always)]
+    fn count_block(&mut self, owner: impl FnOnce() -> Owner) {
+        self.held_blocks += 1;
+        self.owner.get_or_insert_with(owner);
+    }
 }
 
 impl Heap {
@@ -157,8 +165,7 @@ impl Memory {
             Some(block) => block,
             None => self.make_room(&mut state, class, bytes, alignment)?,
         };
-        state.held_blocks += 1;
-        state.owner.get_or_insert_with(owner);
+        state.count_block(owner);
         drop(state);
 
         if let Some(residency) = self.residency_of(&block)
@@ -168,6 +175,32 @@ impl Memory {
             return Err(error);
         }
         Ok(block)
+    }
+
+    /// Allocates device memory from a freed block that only commands of `timeline` are still using,
+    /// unless the pool has one to spare. A loop over temporaries then needs one block, and no events.
+    pub(crate) fn take_over(
+        &self,
+        timeline: &Timeline,
+        device: usize,
+        (bytes, alignment): (usize, usize),
+        owner: impl FnOnce() -> Owner,
+    ) -> Option<(Block, Commands)> {
+        // Those commands could be waiting for the host or for other code, and that for the new memory.
+        if self.scheduler.has_closed_gates() || self.backend().is_exported() {
+            return None;
+        }
+        let class = Class::of(UsmKind::Device, device, Self::padded_size(bytes, alignment));
+        let mut state = self.heap.lock();
+        if state.pool.has_vacant(class) || state.pool.layout(class).is_none() {
+            return None;
+        }
+        let (users, freed) = state.quarantine.take_recent(|users, block| {
+            (block.kind, block.device, block.capacity) == (class.kind, device, class.capacity)
+                && (users.iter()).all(|user| user.is_settled() || timeline.implies(user))
+        })?;
+        state.count_block(owner);
+        Some((state.pool.move_in(freed.id, bytes, alignment.max(1)), users))
     }
 
     /// Gets a block when the pool has none to spare: from the quarantine, or else from the driver.

@@ -23,8 +23,9 @@ pub(crate) use self::heap::{Hold, Owner};
 pub(crate) use self::pointer::{Operand, Source};
 pub(crate) use self::pool::Block;
 use self::region::Region;
-pub use self::residency::HostAccess;
 use self::residency::Residency;
+pub use self::residency::{HostAccess, Migration};
+pub(crate) use self::staging::PinnedBuffer;
 use self::staging::Staging;
 pub(crate) use self::uses::Uses;
 use crate::backend::Backend;
@@ -61,10 +62,13 @@ pub(crate) enum Ended {
 impl Memory {
     pub(crate) fn new(scheduler: &Arc<Scheduler>) -> Result<Arc<Self>> {
         let backend = scheduler.backend();
+        let migration = Migration::from_environment()?;
         let memory = Arc::new(Self {
             scheduler: Arc::clone(scheduler),
             heap: Heap::new(backend)?,
-            residency: backend.has_two_copies().then(|| Residency::new(scheduler)),
+            residency: backend
+                .has_two_copies()
+                .then(|| Residency::new(scheduler, migration)),
             staging: Staging::default(),
             placeholder: OnceLock::new(),
         });
@@ -161,6 +165,13 @@ impl Memory {
         self.on_request(|residency| residency.return_at_waits(block.address))
     }
 
+    /// Sets when the allocation that `address` lies in comes back to the host.
+    pub(crate) fn set_migration(&self, address: usize, migration: Migration) -> Result<()> {
+        let block = self.allocation_at(address);
+        let block = block.ok_or_else(|| self.not_live(address, "the pointer"))?;
+        self.on_request(|residency| residency.set_migration(block.address, migration))
+    }
+
     /// Starts the next move of such a block to the host, which reads it or also `writes` it.
     pub(crate) fn start_move_to_host(
         &self,
@@ -180,6 +191,7 @@ impl Memory {
 impl Drop for Memory {
     fn drop(&mut self) {
         if !os::is_forked() {
+            (self.residency.iter()).for_each(|residency| residency.forget_missed_returns());
             let regions = (self.heap.dismantle(), self.placeholder.take());
             self.scheduler.when_idle(move || drop(regions));
         }

@@ -194,6 +194,10 @@ impl Pool {
         }
     }
 
+    pub(super) fn has_vacant(&mut self, class: Class) -> bool {
+        self.free_list(class).is_some_and(|list| !list.is_empty())
+    }
+
     /// Allocates from a region that we have.
     #[inline(always)]
     pub(super) fn take(&mut self, class: Class, bytes: usize, alignment: usize) -> Option<Block> {
@@ -237,19 +241,26 @@ impl Pool {
             region: key as u32,
             index: carved.vacant.pop()?,
         };
-        carved.occupants[id.index as usize] = Occupant {
-            offset: carved.block(id).address.wrapping_neg() & (alignment - 1),
-            len: bytes,
-            holds: 1,
-        };
-        let (block, class) = (carved.block(id), carved.layout.class);
+        let class = carved.layout.class;
         if carved.vacant.is_empty()
             && let Some(free_list) = self.free_list(class)
         {
             free_list.pop();
         }
+        Some(self.move_in(id, bytes, alignment))
+    }
+
+    /// Starts an allocation in a block that is neither vacant nor held.
+    #[inline(always)]
+    pub(super) fn move_in(&mut self, id: BlockId, bytes: usize, alignment: usize) -> Block {
         self.used += bytes;
-        Some(block)
+        let carved = &mut self.regions[id.region as usize];
+        carved.occupants[id.index as usize] = Occupant {
+            offset: carved.block(id).address.wrapping_neg() & (alignment - 1),
+            len: bytes,
+            holds: 1,
+        };
+        carved.block(id)
     }
 
     #[inline(always)]

@@ -15,6 +15,8 @@ use crate::schedule::{Command, Commands, Fence, Notice, exit, monitor};
 
 /// How often the quarantine is looked at if the user never calls again.
 const COLLECT_EVERY: Duration = Duration::from_millis(50);
+/// How many freed blocks an allocation looks at, for one that it can take over.
+const MAX_CANDIDATES: usize = 8;
 
 pub(super) struct Quarantine {
     /// Oldest first.
@@ -60,6 +62,16 @@ impl Quarantine {
         (self.bytes > 0).then_some(self.recycled)
     }
 
+    /// Removes one of the last few blocks to be freed behind their own commands, if one `suits`.
+    pub(super) fn take_recent(
+        &mut self,
+        suits: impl Fn(&Commands, &Block) -> bool,
+    ) -> Option<(Commands, Block)> {
+        let mut recent = self.behind_commands.iter().rev().take(MAX_CANDIDATES);
+        let (&number, _) = recent.find(|(_, (users, block))| suits(users, block))?;
+        (self.behind_commands.remove(&number)).inspect(|(_, block)| self.note_recycled(block))
+    }
+
     fn note_recycled(&mut self, block: &Block) {
         self.bytes -= block.capacity;
         self.recycled += 1;
@@ -85,6 +97,7 @@ impl Memory {
         if let Some(residency) = self.residency_of(block) {
             residency.abandon(block.address);
         }
+        let is_busy = users.iter().flatten().any(|user| !user.is_settled());
         let fence = users.is_none().then(|| self.scheduler.fence());
         let mut state = self.heap.lock();
         let quarantine = &mut state.quarantine;
@@ -99,7 +112,11 @@ impl Memory {
         });
         drop(state);
         number.inspect(|&number| self.scheduler.post(Notice::FreedBlock(number)));
-        self.collect_now_and_later();
+        // Asking about its commands would cost an event, which an allocation may save by taking it over.
+        if !is_busy {
+            self.collect();
+        }
+        self.collect_later();
     }
 
     /// Recycles the blocks that no command can touch any more. On a lost device, there are none.
@@ -200,8 +217,7 @@ impl Memory {
         false
     }
 
-    fn collect_now_and_later(self: &Arc<Self>) {
-        self.collect();
+    fn collect_later(self: &Arc<Self>) {
         let mut state = self.heap.lock();
         if state.quarantine.bytes == 0
             || self.scheduler.check_device().is_err()
@@ -217,7 +233,8 @@ impl Memory {
                 && let Some(memory) = memory.upgrade()
             {
                 memory.heap.lock().quarantine.has_reminder = false;
-                memory.collect_now_and_later();
+                memory.collect();
+                memory.collect_later();
             }
         });
     }

@@ -1,9 +1,9 @@
-//! Large copies between ordinary host memory and a discrete device, through pinned buffers.
+//! Copies between ordinary host memory and a discrete device, through pinned buffers.
 //!
 //! The bus is ten times faster than one thread's `memcpy`, so several threads each keep a pinned
 //! buffer busy: while the device moves one half of it, the thread moves the other.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use super::Memory;
 use crate::cl::{self, Location, WaitList};
@@ -12,7 +12,13 @@ use crate::schedule::{Command, Dependencies, Label, Scheduler, Timeline};
 use crate::sync::Mutex;
 use crate::threads::team::{self, Pieces};
 
-const CHUNK_BYTES: usize = 2 << 20;
+/// The size of each half of a pinned buffer, and so of the largest chunk.
+const HALF_BYTES: usize = 2 << 20;
+/// A thread is worth waking for this many bytes. The driver takes some 20 µs over each chunk, and
+/// serves one thread at a time, so this is also the smallest chunk of a copy that has several.
+const MIN_SHARE: usize = 1 << 20;
+/// The smallest chunk of a copy that has one thread.
+const MIN_CHUNK_BYTES: usize = 128 << 10;
 
 /// A context's idle pinned buffers.
 #[derive(Default)]
@@ -26,7 +32,7 @@ impl Staging {
 
     fn take(&self, device: usize) -> Option<PinnedBuffer> {
         let mut buffers = self.0.lock();
-        let index = buffers.iter().position(|buffer| buffer.device == device)?;
+        let index = buffers.iter().rposition(|buffer| buffer.device == device)?;
         Some(buffers.swap_remove(index))
     }
 
@@ -56,18 +62,49 @@ impl Memory {
             Location::Region { .. } => (Direction::ToDevice, to, from),
             Location::Elsewhere(_) => (Direction::ToHost, from, to),
         };
+        let threads = (bytes / MIN_SHARE).clamp(1, team::MAX_SIZE);
+        // With several chunks for each thread, its work overlaps the device's, and a late thread
+        // holds nobody up.
+        let smallest = if threads == 1 {
+            MIN_CHUNK_BYTES
+        } else {
+            MIN_SHARE
+        };
+        let chunk = (bytes / threads / 4).next_power_of_two();
         let transfer = Transfer {
             direction,
             on_device,
             on_host,
-            chunks: Pieces::new(bytes, CHUNK_BYTES),
+            chunks: Pieces::new(bytes, chunk.clamp(smallest, HALF_BYTES)),
         };
-        team::run(team::size_for(bytes, team::MAX_SIZE), || {
-            let idle = self.staging.take(device);
-            let buffer = idle.map_or_else(|| PinnedBuffer::new(&self.scheduler, device), Ok)?;
+        let shortage = OnceLock::new();
+        team::run(threads, || match self.take_pinned(device) {
             // SAFETY: the caller's promise.
-            unsafe { buffer.run(&transfer) }.inspect(|()| self.staging.give_back(buffer))
-        })
+            Ok(buffer) => {
+                unsafe { buffer.run(&transfer) }.inspect(|()| self.give_back_pinned(buffer))
+            }
+            Err(error) => {
+                shortage.get_or_init(|| error);
+                Ok(())
+            }
+        })?;
+        // One thread that has a buffer is enough to move every chunk.
+        let is_unfinished = transfer.chunks.claim().is_some();
+        shortage
+            .into_inner()
+            .filter(|_| is_unfinished)
+            .map_or(Ok(()), Err)
+    }
+
+    /// A pinned buffer for the context's `device`, which nothing else is using.
+    pub(crate) fn take_pinned(&self, device: usize) -> Result<PinnedBuffer> {
+        let idle = self.staging.take(device);
+        idle.map_or_else(|| PinnedBuffer::new(&self.scheduler, device), Ok)
+    }
+
+    /// Keeps `buffer`, which no command may be using, for the next copy.
+    pub(crate) fn give_back_pinned(&self, buffer: PinnedBuffer) {
+        self.staging.give_back(buffer);
     }
 }
 
@@ -86,7 +123,7 @@ struct Transfer {
 }
 
 /// Two chunks of pinned memory, with a queue of their own.
-struct PinnedBuffer {
+pub(crate) struct PinnedBuffer {
     buffer: cl::Mem,
     /// Where the buffer's two chunks are mapped.
     address: usize,
@@ -95,14 +132,20 @@ struct PinnedBuffer {
 }
 
 impl PinnedBuffer {
+    pub(crate) const BYTES: usize = 2 * HALF_BYTES;
+
+    pub(crate) fn start(&self) -> Location {
+        Location::Elsewhere(self.address)
+    }
+
     fn new(scheduler: &Arc<Scheduler>, device: usize) -> Result<Self> {
         let backend = scheduler.backend();
         let timeline = Timeline::create(scheduler, &backend.devices[device], true, false, None)?;
-        let buffer = cl::Mem::pinned(&backend.handle, 2 * CHUNK_BYTES)?;
+        let buffer = cl::Mem::pinned(&backend.handle, Self::BYTES)?;
         let address = timeline
             .native()
             .after(&WaitList::default())
-            .map_buffer(&buffer, 2 * CHUNK_BYTES)?;
+            .map_buffer(&buffer, Self::BYTES)?;
         Ok(Self {
             buffer,
             address,
@@ -141,7 +184,7 @@ impl PinnedBuffer {
         };
         let mut halves: [Option<(Arc<Command>, usize, usize)>; 2] = [None, None];
         for half in (0..2).cycle() {
-            let pinned = Location::Elsewhere(self.address + half * CHUNK_BYTES);
+            let pinned = self.start().skip(half * HALF_BYTES);
             if let Some((command, offset, bytes)) = halves[half].take() {
                 command.wait();
                 command.result()?;

@@ -34,12 +34,13 @@ impl Uses {
 }
 
 impl Memory {
-    /// Fills `uses` for a launch with `args`, which also follows stored pointers to `indirect`.
+    /// Fills `uses` for a launch with `args`, which also follows stored pointers to `indirect`. If that
+    /// is `None` it follows none, whatever has been declared or lies in its arguments.
     #[inline]
     pub(crate) fn find_uses(
         self: &Arc<Self>,
         args: &[Arg],
-        indirect: &[*const c_void],
+        indirect: Option<&[*const c_void]>,
         uses: &mut Uses,
     ) {
         let mut state = self.heap.lock();
@@ -66,9 +67,10 @@ impl Memory {
 
         // Elsewhere a kernel can follow any stored pointer without our help.
         let backend = self.backend();
-        if backend.memory_is_ordinary || backend.tier == MemoryTier::IntelUsm {
+        let needs_help = !backend.memory_is_ordinary && backend.tier != MemoryTier::IntelUsm;
+        let Some(indirect) = indirect.filter(|_| needs_help) else {
             return;
-        }
+        };
         uses.blocks.extend(state.indirect.values().copied());
         let in_structs = args.iter().flat_map(|arg| match arg {
             // A struct may be packed, so a pointer may be at any offset.

@@ -29,6 +29,7 @@ impl Memory {
         })?;
         self.backend().export();
         let loan = (self.residency_of(&block)).and_then(|residency| residency.lend(block.address));
+        self.on_request(|residency| residency.catch_up(block.address))?;
         view.on_destroy(move || {
             drop(loan);
             if !os::is_forked() {

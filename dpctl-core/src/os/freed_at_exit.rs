@@ -6,12 +6,13 @@
 //! memory is put to sleep for good, as it would have been a moment later.
 
 use std::ffi::{c_int, c_void};
-use std::mem::MaybeUninit;
 use std::ops::Range;
 use std::ptr;
 use std::sync::OnceLock;
 
 use rustix::thread::{Pid, gettid};
+
+use super::touch::action_on_fault;
 
 struct Guard {
     ranges: Vec<Range<usize>>,
@@ -24,12 +25,7 @@ static GUARD: OnceLock<Guard> = OnceLock::new();
 /// From now on, any other thread that faults in `ranges` stops there. Call it once, from the thread
 /// that is ending the process.
 pub(crate) fn stop_threads_that_fault_in(ranges: Vec<Range<usize>>) {
-    let mut earlier = MaybeUninit::zeroed();
-    // SAFETY: with no new action this only reads the old one, and all zeros are a valid action.
-    let earlier_handler = unsafe {
-        libc::sigaction(libc::SIGSEGV, ptr::null(), earlier.as_mut_ptr());
-        earlier.assume_init()
-    };
+    let earlier_handler = action_on_fault();
     let guard = Guard {
         ranges,
         exiting_thread: gettid(),

@@ -3,6 +3,7 @@
 mod files;
 mod fork;
 pub(crate) mod freed_at_exit;
+mod touch;
 
 use std::fs::File;
 use std::io::{BufRead, BufReader};
@@ -13,6 +14,7 @@ pub(crate) use self::files::{
 };
 pub use self::fork::check_not_forked;
 pub(crate) use self::fork::{is_forked, watch_for_fork};
+pub(crate) use self::touch::Protection;
 
 /// The names under which the OpenCL loader may be installed, best first.
 pub(crate) const LOADER_NAMES: [&str; 2] = ["libOpenCL.so.1", "libOpenCL.so"];

@@ -103,7 +103,7 @@ impl Recipe<'_> {
             let handle = cl::Program::with_source(self.context, &text)?;
             // Ours come first, where an unfinished option of the caller's cannot swallow them.
             let options = format!("{our_options} {}", input.options);
-            let log = self.build(&handle, &options, |log| input.scratch.restore_names(log))?;
+            let log = self.build(&handle, &options, |log| input.restore_log(&log))?;
             Ok((handle, log))
         };
         let may_be_our_doing = |error: &Error| {

@@ -1,5 +1,6 @@
 //! A translation unit: a [`Source`] that has been checked and decoded.
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
@@ -13,6 +14,7 @@ use crate::error::{Result, bail};
 
 /// The folder of a [`Scratch`] that holds the headers given as text.
 const HEADERS: &str = "headers";
+const UNNAMED: &str = "<source>";
 
 pub(crate) struct Unit<'a> {
     name: Option<&'a str>,
@@ -31,7 +33,34 @@ pub(super) struct Input {
     pub(super) text: Vec<u8>,
     pub(super) options: String,
     /// Holds the files that the other two name.
-    pub(super) scratch: Scratch,
+    scratch: Scratch,
+    /// The name of the main text, and how many lines of ours come before it.
+    main: (String, usize),
+    /// The folder of the headers that were given as text, each of which has one such line.
+    headers: Option<String>,
+}
+
+impl Input {
+    /// `log`, with the user's names and line numbers in place of ours.
+    pub(super) fn restore_log(&self, log: &str) -> String {
+        let lines = log.split_inclusive('\n');
+        let lines = lines.map(|line| self.renumber(line).map_or(line.into(), Cow::Owned));
+        self.scratch.restore_names(lines.collect())
+    }
+
+    /// NVIDIA's compiler ignores `#line`, and calls the main text `<kernel>`.
+    fn renumber(&self, line: &str) -> Option<String> {
+        let (file, rest) = line.split_once(':')?;
+        let (number, rest) = rest.split_once(':')?;
+        let (file, added) = match &self.main {
+            (name, added @ 1..) if file == "<kernel>" => (name.as_str(), *added),
+            _ => (file.strip_prefix(self.headers.as_deref()?)?, 1),
+        };
+        let number = number.parse::<usize>().ok()?.checked_sub(added);
+        number
+            .filter(|&n| n > 0)
+            .map(|n| format!("{file}:{n}:{rest}"))
+    }
 }
 
 impl<'a> Unit<'a> {
@@ -104,11 +133,8 @@ impl<'a> Unit<'a> {
             let text = [first_line(name).into_bytes(), with_full_paths(name, text)].concat();
             scratch.write(&format!("{HEADERS}/{name}"), &text)?;
         }
-        let text = [
-            self.preamble().into_bytes(),
-            with_full_paths("", &self.text),
-        ]
-        .concat();
+        let preamble = self.preamble();
+        let text = [preamble.as_bytes(), &with_full_paths("", &self.text)].concat();
 
         let mut options: String = (own_folder.iter().chain(&folders))
             .map(|folder| format!("-I {folder} "))
@@ -120,6 +146,11 @@ impl<'a> Unit<'a> {
             text,
             options,
             scratch,
+            main: (
+                self.name.unwrap_or(UNNAMED).to_owned(),
+                preamble.lines().count(),
+            ),
+            headers: own_folder,
         })
     }
 
@@ -128,7 +159,7 @@ impl<'a> Unit<'a> {
         if self.defines.is_empty() {
             return self.name.map(first_line).unwrap_or_default();
         }
-        let name = self.name.unwrap_or("<source>");
+        let name = self.name.unwrap_or(UNNAMED);
         first_line("<defines>") + &self.defines + &first_line(name)
     }
 }
@@ -191,4 +222,23 @@ fn check_header_name(name: &str) -> Result<()> {
         );
     }
     Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_log_that_ignores_line_directives_gets_the_users_lines() {
+        let input = Input {
+            text: Vec::new(),
+            options: String::new(),
+            scratch: Scratch::default(),
+            main: ("mine.cl".to_owned(), 5),
+            headers: Some("/tmp/headers/".to_owned()),
+        };
+        let log = "<kernel>:7:2: a\n<kernel>:3:1: b\n/tmp/headers/x.h:2:9: c\nmine.cl:7:2: d";
+        let restored = "mine.cl:2:2: a\n<kernel>:3:1: b\nx.h:1:9: c\nmine.cl:7:2: d";
+        assert_eq!(input.restore_log(log), restored);
+    }
 }

@@ -2,6 +2,7 @@
 
 use std::ffi::c_void;
 use std::sync::Arc;
+use std::time::Duration;
 
 use super::Queue;
 use super::op::Op;
@@ -19,6 +20,8 @@ pub(super) struct Copy<'a> {
     pub(super) from: &'a Operand,
     /// Never zero.
     pub(super) bytes: usize,
+    /// As for [`Queue::copy_eagerly`].
+    pub(super) patience: Duration,
 }
 
 impl Queue {
@@ -28,12 +31,31 @@ impl Queue {
     ///
     /// A side that is not USM must be valid for `bytes` until the event ends. Until then nothing
     /// else may touch the destination or write the source.
+    #[inline]
     pub unsafe fn copy(
         &self,
         to: *mut c_void,
         from: *const c_void,
         bytes: usize,
         after: &[&Event],
+    ) -> Result<Event> {
+        // SAFETY: the caller's promise.
+        unsafe { self.copy_eagerly(to, from, bytes, after, Duration::ZERO) }
+    }
+
+    /// Like [`Self::copy`], for a caller who will wait for the event at once. Where it is faster, the
+    /// call waits up to `patience` for earlier commands, and then does the work on this thread.
+    ///
+    /// # Safety
+    ///
+    /// As for [`Self::copy`].
+    pub unsafe fn copy_eagerly(
+        &self,
+        to: *mut c_void,
+        from: *const c_void,
+        bytes: usize,
+        after: &[&Event],
+        patience: Duration,
     ) -> Result<Event> {
         os::check_not_forked()?;
         if bytes == 0 {
@@ -50,7 +72,7 @@ impl Queue {
                 );
             }
             let (to, from) = (destination, source);
-            self.submit(Op::Copy(Copy { to, from, bytes }), after)
+            self.submit(Op::Copy(Copy { to, from, bytes, patience }), after)
         })
     }
 }
@@ -73,12 +95,11 @@ impl Copy<'_> {
     pub(super) fn enqueue(
         &self,
         queue: &mut Submission,
-        label: Label,
         dependencies: Dependencies,
     ) -> Result<Arc<Command>> {
         let (usm, bytes) = (queue.backend().usm()?, self.bytes);
         // SAFETY: the ranges are checked, or vouched for by the caller of `Queue::copy`.
-        queue.enqueue(label, dependencies, |next| unsafe {
+        queue.enqueue(Label::Copy { bytes }, dependencies, |next| unsafe {
             usm.copy(next, self.to.location, self.from.location, bytes)
         })
     }

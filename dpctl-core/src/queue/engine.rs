@@ -1,20 +1,32 @@
 //! Chooses who does a command's work.
 
+use crate::memory::PinnedBuffer;
 use crate::threads::team;
 
 /// Up to this size, the calling thread does a copy or fill sooner than a driver can start one.
 const MAX_INLINE_BYTES: usize = 32 << 10;
-/// Below this size, the threads of a staged copy cost more than they save.
+/// The most that a caller who waits does itself, since nothing can interrupt it meanwhile.
+const MAX_EAGER_BYTES: usize = 1 << 30;
+/// Up to this size, a download is not worth cutting into chunks.
+const MAX_READBACK_BYTES: usize = 256 << 10;
+const _: () = assert!(MAX_READBACK_BYTES <= PinnedBuffer::BYTES);
+/// Up to this size, the driver uploads ordinary memory as fast as pinned memory.
+const MAX_DIRECT_UPLOAD_BYTES: usize = 32 << 10;
+/// Below this size, handing a staged copy to another thread costs more than staging saves.
 const MIN_STAGED_BYTES: usize = 8 << 20;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Engine {
-    /// The work is done before the call returns.
-    CallingThread,
+    /// The work is done before the call returns, by this many threads in all.
+    CallingThread(usize),
     /// This many of our threads share it. CPU drivers use one core, which moves half of what two do.
     Team(usize),
     /// Our threads and the device copy through pinned buffers.
     Staging,
+    /// The same, led by the calling thread, and done before the call returns.
+    StagingNow,
+    /// The device copies to a pinned buffer, and the calling thread waits and takes it from there.
+    Readback,
     /// A thread that runs users' host tasks.
     TaskThread,
     Driver,
@@ -48,32 +60,51 @@ pub(super) enum Work {
 pub(super) struct Conditions {
     /// Whether the host can reach all of the context's memory, and is faster at moving it.
     pub(super) host_is_faster: bool,
-    /// Whether large copies are faster through pinned buffers.
+    /// Whether copies are faster through pinned buffers.
     pub(super) staging_is_faster: bool,
     /// Whether memory that we do not know may be other code's SVM, which only the driver can reach.
     pub(super) may_have_foreign_svm: bool,
     /// The most threads that may work in the device's place.
     pub(super) max_threads: usize,
+    /// Whether the caller will wait for the command, so that its thread may as well do the work.
+    pub(super) caller_waits: bool,
 }
 
 /// `can_start_now` says whether the calling thread could do the work at once without anyone telling.
-/// It is asked only if that matters.
+/// It is asked only if that matters, since for a caller who waits it first waits for the command's turn.
 #[inline(always)]
 pub(super) fn choose(
     work: Work,
     conditions: Conditions,
-    can_start_now: impl FnOnce() -> bool,
+    can_start_now: impl Fn() -> bool,
 ) -> Engine {
     let is_known_ordinary = |side| side == Side::Ordinary && !conditions.may_have_foreign_svm;
+    let can_stage = |side| conditions.staging_is_faster && is_known_ordinary(side);
+    let max_on_calling_thread = match conditions.caller_waits {
+        true => MAX_EAGER_BYTES,
+        false => MAX_INLINE_BYTES,
+    };
+    let suits_calling_thread = |bytes| bytes <= max_on_calling_thread && can_start_now();
     let (bytes, driver_cannot) = match work {
         Work::Task => return Engine::TaskThread,
         Work::Other => return Engine::Driver,
-        Work::Copy(Side::Device, host, bytes) | Work::Copy(host, Side::Device, bytes)
-            if conditions.staging_is_faster
-                && bytes >= MIN_STAGED_BYTES
-                && is_known_ordinary(host) =>
+        Work::Copy(host, Side::Device | Side::SharedOrHost, bytes)
+            if can_stage(host) && bytes <= MAX_READBACK_BYTES =>
         {
-            return Engine::Staging;
+            // It takes its place in the queue, so a caller who waits need not wait for its turn.
+            return match conditions.caller_waits || suits_calling_thread(bytes) {
+                true => Engine::Readback,
+                false => Engine::Driver,
+            };
+        }
+        Work::Copy(Side::Device, host, bytes) | Work::Copy(host, Side::Device, bytes)
+            if can_stage(host) && bytes > MAX_DIRECT_UPLOAD_BYTES =>
+        {
+            return match bytes {
+                _ if suits_calling_thread(bytes) => Engine::StagingNow,
+                MIN_STAGED_BYTES.. => Engine::Staging,
+                _ => Engine::Driver,
+            };
         }
         Work::Copy(_, _, bytes) => (bytes, false),
         Work::Strided(bytes) => (bytes, true),
@@ -83,13 +114,16 @@ pub(super) fn choose(
     if !(conditions.host_is_faster || driver_cannot) {
         return Engine::Driver;
     }
-    if bytes <= MAX_INLINE_BYTES && can_start_now() {
-        return Engine::CallingThread;
-    }
-    match team::size_for(bytes, conditions.max_threads) {
-        threads @ 2.. if conditions.host_is_faster => Engine::Team(threads),
-        _ if driver_cannot => Engine::Team(1),
-        _ => Engine::Driver,
+    let threads = match conditions.host_is_faster {
+        true => team::size_for(bytes, conditions.max_threads),
+        false => 1,
+    };
+    if suits_calling_thread(bytes) {
+        Engine::CallingThread(threads)
+    } else if threads > 1 || driver_cannot {
+        Engine::Team(threads)
+    } else {
+        Engine::Driver
     }
 }
 
@@ -123,6 +157,10 @@ mod tests {
             may_have_foreign_svm: true,
             ..gpu
         };
+        let [waiting_cpu, waiting_gpu] = [cpu, gpu].map(|conditions| Conditions {
+            caller_waits: true,
+            ..conditions
+        });
         // The engine on an idle queue, and on a busy one.
         for (work, conditions, engines) in [
             (Other, cpu, [Driver; 2]),
@@ -130,7 +168,7 @@ mod tests {
             (
                 Copy(Device, Ordinary, 32 << 10),
                 cpu,
-                [CallingThread, Driver],
+                [CallingThread(1), Driver],
             ),
             (Copy(Device, Ordinary, (32 << 10) + 1), cpu, [Driver; 2]),
             (Copy(Device, Device, 8 * MIB), cpu, [Team(2); 2]),
@@ -144,11 +182,42 @@ mod tests {
             (Copy(Ordinary, Device, 8 * MIB), unknown, [Driver; 2]),
             (Copy(Ordinary, SharedOrHost, 8 * MIB), gpu, [Driver; 2]),
             (Copy(Device, Device, 8 * MIB), gpu, [Driver; 2]),
-            (Strided(8), gpu, [CallingThread, Team(1)]),
+            (Copy(Ordinary, Device, 8), gpu, [Readback, Driver]),
+            (Copy(Ordinary, Device, 8), exported_gpu, [Driver; 2]),
+            (Copy(Ordinary, Device, 64 << 10), gpu, [Driver; 2]),
+            (Copy(Ordinary, Device, 64 << 10), waiting_gpu, [Readback; 2]),
+            (Copy(Ordinary, SharedOrHost, 8), waiting_gpu, [Readback; 2]),
+            (Copy(Device, Ordinary, 32 << 10), waiting_gpu, [Driver; 2]),
+            (
+                Copy(Device, Ordinary, MIB),
+                waiting_gpu,
+                [StagingNow, Driver],
+            ),
+            (
+                Copy(Ordinary, Device, 8 * MIB),
+                waiting_gpu,
+                [StagingNow, Staging],
+            ),
+            (
+                Copy(Ordinary, Device, 2048 * MIB),
+                waiting_gpu,
+                [Staging; 2],
+            ),
+            (
+                Copy(Device, Device, 64 << 10),
+                waiting_cpu,
+                [CallingThread(1), Driver],
+            ),
+            (
+                Copy(Device, Device, 64 * MIB),
+                waiting_cpu,
+                [CallingThread(4), Team(4)],
+            ),
+            (Strided(8), gpu, [CallingThread(1), Team(1)]),
             (Strided(64 * MIB), cpu, [Team(4); 2]),
-            (Fill(Device, 8), cpu, [CallingThread, Driver]),
+            (Fill(Device, 8), cpu, [CallingThread(1), Driver]),
             (Fill(Device, 8), gpu, [Driver; 2]),
-            (Fill(Ordinary, 8), gpu, [CallingThread, Team(1)]),
+            (Fill(Ordinary, 8), gpu, [CallingThread(1), Team(1)]),
             (Fill(Ordinary, 64 * MIB), gpu, [Team(1); 2]),
             (Fill(Ordinary, 64 * MIB), cpu, [Team(4); 2]),
             (Fill(Ordinary, 8), exported_gpu, [Driver; 2]),

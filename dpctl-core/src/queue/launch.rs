@@ -63,6 +63,23 @@ impl Queue {
         indirect: &[*const c_void],
         after: &[&Event],
     ) -> Result<Event> {
+        // SAFETY: the caller's promise.
+        unsafe { self.launch_with(kernel, range, args, Some(indirect), after) }
+    }
+
+    /// With `None` for `indirect`, the kernel is known to follow no stored pointer at all.
+    ///
+    /// # Safety
+    ///
+    /// As for [`Self::launch`].
+    pub(super) unsafe fn launch_with(
+        &self,
+        kernel: &Kernel,
+        range: &NdRange,
+        args: &[Arg],
+        indirect: Option<&[*const c_void]>,
+        after: &[&Event],
+    ) -> Result<Event> {
         os::check_not_forked()?;
         if kernel.context() != self.context() {
             bail!(
@@ -164,7 +181,9 @@ impl<'a> Launch<'a> {
         // `Queue::launch` vouches for the kernel.
         let enqueued = unsafe {
             if queue.can_burst(&dependencies) {
-                queue.burst(label, |queue| launch.enqueue_without_event(queue))
+                queue.burst(label, dependencies, |queue| {
+                    launch.enqueue_without_event(queue)
+                })
             } else {
                 queue.enqueue(label, dependencies, |next| launch.enqueue(next))
             }

@@ -8,12 +8,22 @@ use super::Queue;
 use crate::cl;
 use crate::context::{Allocation, AllocationRequest};
 use crate::error::Result;
+use crate::schedule::Commands;
 
 impl Queue {
     /// Allocates memory for this queue's device. It belongs to the context, not to the queue.
     #[inline]
     pub fn allocate(&self, request: AllocationRequest) -> Result<Allocation> {
         self.context().allocate(self.0.device_index, request)
+    }
+
+    /// Like [`Self::allocate`], but it may give device memory that commands of this queue are still
+    /// using. Every use of it must follow those, which are returned too.
+    pub(crate) fn allocate_in_order(
+        &self,
+        request: AllocationRequest,
+    ) -> Result<(Allocation, Commands)> {
+        (self.context()).allocate_in_order(&self.0.timeline, self.0.device_index, request)
     }
 
     /// Like [`Self::allocate`], for memory that lives, and keeps its context alive, until

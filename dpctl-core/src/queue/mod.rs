@@ -12,6 +12,7 @@ mod host_task;
 mod launch;
 mod memory;
 mod op;
+mod readback;
 mod strided;
 mod submit;
 

@@ -1,5 +1,7 @@
 //! A command as a value: checked, and not yet submitted.
 
+use std::time::Duration;
+
 use super::copy::Copy;
 use super::engine::{Side, Work};
 use super::fill::Fill;
@@ -15,8 +17,9 @@ pub(super) enum Op<'a> {
     Launch(&'a Launch<'a>),
     Copy(Copy<'a>),
     Fill(&'a Fill),
-    /// A strided copy or fill that the host does. The device does one by a launch.
-    Strided(&'a HostTransfer),
+    /// A strided copy or fill that the host does, with the caller's patience. The device does one by a
+    /// launch.
+    Strided(&'a HostTransfer, Duration),
     Move(Move),
     Barrier,
     /// Does nothing. An empty copy, fill or launch is one too, since drivers disagree on those.
@@ -32,11 +35,20 @@ impl Op<'_> {
             Self::Launch(launch) => launch.label(),
             Self::Copy(copy) => Label::Copy { bytes: copy.bytes },
             Self::Fill(fill) => Label::Fill { bytes: fill.bytes },
-            Self::Strided(transfer) => transfer.label(),
+            Self::Strided(transfer, _) => transfer.label(),
             Self::Move(hint) => Label::Move { bytes: hint.bytes },
             Self::Barrier => Label::Barrier,
             Self::Marker => Label::Marker,
             Self::HostTask(_) => Label::HostTask,
+        }
+    }
+
+    /// How long the call may wait for earlier commands, in order to do the work itself.
+    #[inline(always)]
+    pub(super) fn patience(&self) -> Duration {
+        match *self {
+            Self::Copy(Copy { patience, .. }) | Self::Strided(_, patience) => patience,
+            _ => Duration::ZERO,
         }
     }
 
@@ -46,7 +58,7 @@ impl Op<'_> {
         match self {
             Self::Copy(copy) => Work::Copy(side(copy.to), side(copy.from), copy.bytes),
             Self::Fill(fill) => Work::Fill(side(&fill.to), fill.bytes),
-            Self::Strided(transfer) => Work::Strided(transfer.bytes()),
+            Self::Strided(transfer, _) => Work::Strided(transfer.bytes()),
             Self::HostTask(_) => Work::Task,
             Self::Launch(_) | Self::Move(_) | Self::Barrier | Self::Marker => Work::Other,
         }

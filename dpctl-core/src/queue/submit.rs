@@ -1,6 +1,7 @@
 //! The one path that every command takes, once it has been checked.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use smallvec::SmallVec;
 
@@ -34,10 +35,10 @@ impl Queue {
         self.submit(Op::Marker, after)
     }
 
-    /// Whether a command submitted now would follow `event` without being told to.
+    /// Whether a command submitted now would follow `command` without being told to.
     #[inline]
-    pub fn already_follows(&self, event: &Event) -> bool {
-        self.0.timeline.implies(event.command())
+    pub(crate) fn already_follows(&self, command: &Command) -> bool {
+        self.0.timeline.implies(command)
     }
 
     /// The commands in flight that a command submitted now would follow without being told to.
@@ -78,6 +79,7 @@ impl Queue {
         let inputs = after.iter().filter(|event| event.passes_failure());
         inputs.for_each(|event| commands.push(Arc::clone(event.command())));
         dependencies.listed = commands.len();
+        dependencies.has_explicit = after.iter().any(|event| event.is_explicit());
         if commands.len() < count {
             dependencies.order_only = commands.len() as u32..count as u32;
             let others = after.iter().filter(|event| !event.passes_failure());
@@ -98,23 +100,25 @@ impl Queue {
     #[inline(always)]
     fn dispatch(&self, op: Op, after: Dependencies) -> Result<Arc<Command>> {
         let (timeline, backend) = (&self.0.timeline, self.context().backend());
+        let patience = op.patience();
         let conditions = Conditions {
             host_is_faster: self.host_is_faster(),
             staging_is_faster: backend.driver.tuning.stage_copies,
             may_have_foreign_svm: backend.is_exported() && !backend.memory_is_ordinary,
             max_threads: self.device().info().max_compute_units as usize,
+            caller_waits: !patience.is_zero(),
         };
-        let engine = engine::choose(op.work(), conditions, || self.can_start_now(&after));
+        let engine = engine::choose(op.work(), conditions, || self.can_start(&after, patience));
         let label = op.label();
         match (op, engine) {
-            (Op::Copy(copy), Engine::CallingThread) => {
+            (Op::Copy(copy), Engine::CallingThread(threads)) => {
                 // SAFETY: this engine is for memory that the host can reach, once it is its turn.
-                unsafe { copy.run_on_host(1) }?;
+                unsafe { copy.run_on_host(threads) }?;
                 Ok(Command::ran_inline(label, timeline, after))
             }
-            (Op::Fill(fill), Engine::CallingThread) => {
+            (Op::Fill(fill), Engine::CallingThread(threads)) => {
                 // SAFETY: as above.
-                unsafe { fill.run_on_host(1) }?;
+                unsafe { fill.run_on_host(threads) }?;
                 Ok(Command::ran_inline(label, timeline, after))
             }
             (Op::Copy(copy), Engine::Team(threads)) => {
@@ -122,7 +126,15 @@ impl Queue {
                 self.give_to_worker(label, after, move || {
                     let (to, from) = (&to, &from);
                     // SAFETY: as above, and the job runs in the command's turn.
-                    unsafe { Copy { to, from, bytes }.run_on_host(threads) }
+                    unsafe {
+                        Copy {
+                            to,
+                            from,
+                            bytes,
+                            patience,
+                        }
+                        .run_on_host(threads)
+                    }
                 })
             }
             (Op::Fill(fill), Engine::Team(threads)) => {
@@ -130,16 +142,34 @@ impl Queue {
                 // SAFETY: as above.
                 self.give_to_worker(label, after, move || unsafe { fill.run_on_host(threads) })
             }
-            (Op::Strided(transfer), Engine::Team(threads)) => {
+            (Op::Strided(transfer, _), Engine::Team(threads)) => {
                 let transfer = transfer.clone();
                 // SAFETY: as above.
                 self.give_to_worker(label, after, move || unsafe {
                     transfer.run_on_host(threads)
                 })
             }
-            (Op::Strided(transfer), _) => {
+            (Op::Strided(transfer, _), engine) => {
+                let threads = if let Engine::CallingThread(threads) = engine {
+                    threads
+                } else {
+                    1
+                };
                 // SAFETY: such work has only one other engine, the calling thread.
-                unsafe { transfer.run_on_host(1) }?;
+                unsafe { transfer.run_on_host(threads) }?;
+                Ok(Command::ran_inline(label, timeline, after))
+            }
+            (Op::Copy(copy), Engine::Readback) => self.read_back(&copy, after),
+            (
+                Op::Copy(Copy {
+                    to, from, bytes, ..
+                }),
+                Engine::StagingNow,
+            ) => {
+                let (memory, device) = (self.context().memory(), self.0.device_index);
+                exit::arm();
+                // SAFETY: the ranges are valid, and it is the command's turn.
+                unsafe { memory.copy_staged(device, to.location, from.location, bytes) }?;
                 Ok(Command::ran_inline(label, timeline, after))
             }
             (Op::Copy(copy), Engine::Staging) => {
@@ -157,14 +187,7 @@ impl Queue {
                     launch.enqueue(&bound, queue, label, after)
                 })
             }
-            (Op::Copy(copy), _) => {
-                let sides = [copy.to, copy.from];
-                let blocks: SmallVec<[_; 2]> = sides.into_iter().flat_map(Operand::block).collect();
-                self.enqueue(&blocks, after, |queue, after| {
-                    copy.enqueue(queue, label, after)
-                })
-                .inspect(|command| sides.iter().for_each(|side| side.keep_for(command)))
-            }
+            (Op::Copy(copy), _) => self.enqueue_copy(&copy, after),
             (Op::Fill(fill), _) => {
                 self.enqueue(fill.to.block().as_slice(), after, |queue, after| {
                     fill.enqueue(queue, &label, after)
@@ -185,15 +208,36 @@ impl Queue {
         backend.memory_is_ordinary && backend.driver.tuning.transfer_on_host
     }
 
-    /// Whether the calling thread could do a command's work now without anyone telling.
+    /// Whether the calling thread could do a command's work without anyone telling, after waiting up
+    /// to `patience` for its turn.
     #[inline]
-    fn can_start_now(&self, dependencies: &Dependencies) -> bool {
+    fn can_start(&self, dependencies: &Dependencies, patience: Duration) -> bool {
         let timeline = &self.0.timeline;
+        if timeline.is_profiling() || timeline.is_exported() {
+            return false;
+        }
+        let has_turn = match patience.is_zero() {
+            true => timeline.is_idle(),
+            false => self.wait_for_turn(dependencies, patience),
+        };
         let has_succeeded = |c: &Arc<Command>| c.is_settled() && c.failure().is_none();
-        !timeline.is_profiling()
-            && !timeline.is_exported()
-            && timeline.is_idle()
-            && dependencies.commands.iter().all(has_succeeded)
+        has_turn && dependencies.commands.iter().all(has_succeeded)
+    }
+
+    fn wait_for_turn(&self, dependencies: &Dependencies, patience: Duration) -> bool {
+        let timeline = &self.0.timeline;
+        let ahead = (timeline.has_commands_in_flight()).then(|| timeline.ahead_of_next());
+        // A wait for the newest usually covers the rest.
+        let earlier = ahead.iter().flatten().rev().chain(&dependencies.commands);
+        Command::wait_for_all(earlier, patience)
+    }
+
+    #[inline]
+    pub(super) fn enqueue_copy(&self, copy: &Copy, after: Dependencies) -> Result<Arc<Command>> {
+        let sides = [copy.to, copy.from];
+        let blocks: SmallVec<[_; 2]> = sides.into_iter().flat_map(Operand::block).collect();
+        self.enqueue(&blocks, after, |queue, after| copy.enqueue(queue, after))
+            .inspect(|command| sides.iter().for_each(|side| side.keep_for(command)))
     }
 
     /// Gives `blocks` to the device if the tier needs that, then has `commands` enqueue the work and

@@ -15,6 +15,8 @@ use crate::sync::{AtomicBool, AtomicUsize, Mutex, Ordering};
 
 /// How many different kernels a burst remembers for messages.
 const MAX_BURST_KERNELS: usize = 8;
+/// A burst with this many dependencies takes no launch that would add one.
+const MAX_BURST_DEPENDENCIES: usize = 8;
 
 pub(crate) type Commands = SmallVec<[Arc<Command>; 4]>;
 
@@ -67,6 +69,8 @@ pub(crate) struct Dependencies {
     pub(crate) listed: usize,
     /// The indices of those that need only end.
     pub(crate) order_only: Range<u32>,
+    /// Whether the user named any of them. The others follow from tracked memory.
+    pub(crate) has_explicit: bool,
 }
 
 impl Dependencies {
@@ -133,8 +137,8 @@ pub(crate) struct Command {
     pub(super) origin: Origin,
     /// The event that the driver gave at submission, if it was asked for one.
     own_event: Option<cl::Event>,
-    /// An event that was made later for a command that has none, and that ends with it.
-    pub(super) stand_in: OnceLock<cl::Event>,
+    /// For a command that has none: an event that was made later, or that it shares with a burst.
+    pub(super) stand_in: OnceLock<Arc<cl::Event>>,
     is_settled: AtomicBool,
     /// Set before `is_settled`, if at all.
     failure: OnceLock<Error>,
@@ -143,6 +147,8 @@ pub(crate) struct Command {
     /// What `links` began with. These spare most commands a lock.
     has_dependencies: bool,
     has_wait_list: bool,
+    /// Whether it may take a failure from work on the host, or from other code.
+    may_inherit_failure: AtomicBool,
     /// Whether a host task is known to come after it.
     pub(super) precedes_task: AtomicBool,
     /// Whether one of our threads has been asked to wait for it.
@@ -168,6 +174,9 @@ impl Command {
             events: AtomicUsize::new(1),
             has_dependencies: !dependencies.commands.is_empty(),
             has_wait_list: dependencies.listed > 0,
+            may_inherit_failure: AtomicBool::new(
+                !(dependencies.commands.iter()).all(|earlier| earlier.fails_only_with_device()),
+            ),
             precedes_task: AtomicBool::new(false),
             has_waiter: AtomicBool::new(false),
             links: Mutex::new(Links {
@@ -261,7 +270,7 @@ impl Command {
     /// A native event that ends with the command, if it has one yet.
     #[inline]
     pub(super) fn existing_event(&self) -> Option<&cl::Event> {
-        self.own_event.as_ref().or_else(|| self.stand_in.get())
+        (self.own_event.as_ref()).or_else(|| self.stand_in.get().map(Arc::as_ref))
     }
 
     /// A native event that ends with the command, made now if there is none. This may lock the
@@ -285,7 +294,7 @@ impl Command {
             return Ok(marker);
         }
         let completed = cl::Event::completed(&timeline.backend().handle)?;
-        Ok(self.stand_in.get_or_init(|| completed))
+        Ok(self.stand_in.get_or_init(|| completed.into()))
     }
 
     /// Whether its outcome is recorded. This never asks the driver.
@@ -303,6 +312,15 @@ impl Command {
     #[inline]
     pub(crate) fn result(&self) -> Result<()> {
         self.failure().cloned().map_or(Ok(()), Err)
+    }
+
+    /// Whether it has succeeded, or will unless the device fails it or a command before it.
+    #[inline]
+    pub(crate) fn fails_only_with_device(&self) -> bool {
+        match self.is_settled() {
+            true => self.failure.get().is_none(),
+            false => self.position().is_some() && !self.may_inherit_failure.load(Ordering::Relaxed),
+        }
     }
 
     pub(crate) fn precedes_task(&self) -> bool {
@@ -343,6 +361,7 @@ impl Command {
         let doing = format_args!("{} failed", self.label);
         (failed.failure).get_or_init(|| error.during(ErrorKind::CommandFailed, doing));
         links.dependencies.commands.push(failed);
+        self.may_inherit_failure.store(true, Ordering::Relaxed);
         Ok(())
     }
 
@@ -355,14 +374,39 @@ impl Command {
         }
     }
 
-    /// Notes that one more launch has joined this command's burst.
+    /// Whether a launch that depends on `earlier` may join this command's burst.
     #[inline]
-    pub(super) fn add_to_burst(&self, launch: &Label) {
-        let Some(kernel) = launch.kernel().filter(|&k| Some(k) != self.label.kernel()) else {
+    pub(super) fn has_room_for(&self, earlier: &[Arc<Self>]) -> bool {
+        earlier.is_empty() || {
+            let known = &self.links.lock().dependencies.commands;
+            known.len() < MAX_BURST_DEPENDENCIES || !earlier.iter().any(|c| self.is_new(known, c))
+        }
+    }
+
+    /// Whether `earlier` would add anything to the dependencies of this burst, which are `known`.
+    #[inline]
+    fn is_new(&self, known: &[Arc<Self>], earlier: &Arc<Self>) -> bool {
+        !std::ptr::eq(self, &**earlier) && !known.iter().any(|c| Arc::ptr_eq(c, earlier))
+    }
+
+    /// Notes that one more launch has joined this command's burst. `earlier` are on its queue, or settled.
+    #[inline]
+    pub(super) fn add_to_burst(&self, launch: &Label, earlier: Commands) {
+        let kernel = launch.kernel().filter(|&k| Some(k) != self.label.kernel());
+        if kernel.is_none() && earlier.is_empty() {
             return;
-        };
-        let kernels = &mut self.links.lock().burst_kernels;
-        if kernels.len() < MAX_BURST_KERNELS && !kernels.contains(kernel) {
+        }
+        let mut links = self.links.lock();
+        for command in earlier {
+            if self.is_new(&links.dependencies.commands, &command) {
+                links.dependencies.commands.push(command);
+            }
+        }
+        let kernels = &mut links.burst_kernels;
+        if let Some(kernel) = kernel
+            && kernels.len() < MAX_BURST_KERNELS
+            && !kernels.contains(kernel)
+        {
             kernels.push(Arc::clone(kernel));
         }
     }

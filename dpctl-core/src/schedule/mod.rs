@@ -37,7 +37,7 @@ pub(crate) use self::timeline::{Submission, Timeline};
 use crate::backend::Backend;
 use crate::error::Error;
 use crate::registry::Registry;
-use crate::sync::AtomicUsize;
+use crate::sync::{AtomicUsize, Ordering};
 
 /// By [`Backend::id`].
 static SCHEDULERS: Registry<Scheduler> = Registry::new();
@@ -69,5 +69,11 @@ impl Scheduler {
     #[inline]
     pub(crate) fn backend(&self) -> &Backend {
         &self.backend
+    }
+
+    /// Whether some command may be waiting for work on the host, or for another context.
+    #[inline]
+    pub(crate) fn has_closed_gates(&self) -> bool {
+        self.closed_gates.load(Ordering::Acquire) > 0
     }
 }

@@ -71,7 +71,7 @@ impl Command {
         // predecessors first, which keeps us out of the driver for as long as a gate holds us back:
         // there we would spin on a core that the host's work needs, and miss the loss of the device.
         let scheduler = self.own_scheduler();
-        let may_be_gated = scheduler.is_some_and(|s| s.closed_gates.load(Ordering::Acquire) > 0);
+        let may_be_gated = scheduler.is_some_and(|s| s.has_closed_gates());
         let result = (!may_be_gated).then(|| self.block());
         self.settle_predecessors(|earlier| {
             earlier.settle(match earlier.ask() {
@@ -81,6 +81,22 @@ impl Command {
             true
         });
         self.settle(result.unwrap_or_else(|| self.block()));
+    }
+
+    /// Waits for `commands` for at most `patience` in all, and returns whether they are settled.
+    /// `Duration::MAX` sets no limit.
+    pub(crate) fn wait_for_all<'a>(
+        commands: impl IntoIterator<Item = &'a Arc<Self>>,
+        patience: Duration,
+    ) -> bool {
+        let mut commands = commands.into_iter().peekable();
+        if patience == Duration::MAX {
+            commands.by_ref().for_each(|command| command.wait());
+        }
+        poll_for(patience, || {
+            while commands.next_if(|command| command.poll()).is_some() {}
+            commands.peek().is_none()
+        })
     }
 
     /// Whether the driver says that its operation has started.

@@ -1,6 +1,7 @@
 //! Chooses a device.
 
 mod filter;
+mod rank;
 
 use std::fmt;
 use std::str::FromStr;
@@ -36,6 +37,8 @@ enum Rule {
     },
     Filter(Filter),
     Custom(Arc<ScoreFn>),
+    /// One of the devices that the other selector likes best, chosen by this rank.
+    ForRank(Arc<Selector>, usize),
 }
 
 impl Selector {
@@ -67,6 +70,14 @@ impl Selector {
         Self(Rule::Custom(Arc::new(score)))
     }
 
+    /// Gives each process of an MPI job its own device, by its rank on this machine.
+    ///
+    /// The ranks take the devices that tie for this selector's best score, in order, and start over if
+    /// there are too few. Only one platform's count, since two drivers may list the same hardware.
+    pub fn for_local_rank(self) -> Result<Self> {
+        Ok(Self(Rule::ForRank(Arc::new(self), rank::local_rank()?)))
+    }
+
     /// How well `device` suits, or `None` if it is ruled out.
     pub fn score(&self, device: &Device) -> Option<u32> {
         self.score_among(device, Device::all().unwrap_or_default())
@@ -82,6 +93,16 @@ impl Selector {
             }
             Rule::Filter(filter) => filter.matches(device, listed),
             Rule::Custom(score) => return score(device),
+            Rule::ForRank(among, rank) => {
+                let (score, best) = among.best_among(listed)?;
+                let is_equal = |other: &&Device| {
+                    other.platform() == best.platform()
+                        && among.score_among(other, listed) == Some(score)
+                };
+                let equals: Vec<_> = listed.iter().filter(is_equal).collect();
+                return (equals.get(rank.checked_rem(equals.len())?) == Some(&device))
+                    .then_some(score);
+            }
         };
         admitted.then_some(match device.device_type() {
             DeviceType::Gpu => 1500,
@@ -93,15 +114,18 @@ impl Selector {
 
     /// The best device. If there is none, the error says what exists and what to install.
     pub fn select(&self) -> Result<Device> {
-        let listed = Device::all()?;
+        match self.best_among(Device::all()?) {
+            Some((_, device)) => Ok(device.clone()),
+            None => Err(self.no_match()),
+        }
+    }
+
+    fn best_among<'a>(&self, listed: &'a [Device]) -> Option<(u32, &'a Device)> {
         let scored = listed
             .iter()
             .filter_map(|device| Some((self.score_among(device, listed)?, device)));
         // `max_by_key` keeps the last of equals.
-        match scored.rev().max_by_key(|&(score, _)| score) {
-            Some((_, device)) => Ok(device.clone()),
-            None => Err(self.no_match()),
-        }
+        scored.rev().max_by_key(|&(score, _)| score)
     }
 
     #[cold]
@@ -145,6 +169,7 @@ impl fmt::Display for Selector {
             }
             Rule::Filter(filter) => write!(f, "the filter \"{filter}\""),
             Rule::Custom(_) => f.write_str("the custom selector"),
+            Rule::ForRank(among, rank) => write!(f, "{among}, for local rank {rank}"),
         }
     }
 }

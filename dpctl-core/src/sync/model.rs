@@ -146,6 +146,10 @@ impl<T> RwLock<T> {
         self.0.lock()
     }
 
+    pub(crate) fn try_write(&self) -> Option<MutexGuard<'_, T>> {
+        self.0.try_lock()
+    }
+
     pub(crate) fn write(&self) -> MutexGuard<'_, T> {
         self.0.lock()
     }

@@ -9,10 +9,12 @@ use std::time::Duration;
 pub(crate) use self::fill::fill;
 use crate::sync;
 
+/// How long a thread that waits for something stays awake.
+const SPIN: Duration = Duration::from_micros(200);
+
 /// Calls `done` until it returns true or `timeout` has passed, and says which. It asks without a
 /// pause at first, and then sleeps for a small part of the time that it has waited.
 pub(crate) fn poll_for(timeout: Duration, mut done: impl FnMut() -> bool) -> bool {
-    const SPIN: Duration = Duration::from_micros(200);
     const LONGEST_SLEEP: Duration = Duration::from_millis(1);
 
     if done() {

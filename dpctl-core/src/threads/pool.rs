@@ -11,7 +11,7 @@ use crate::sync::{self, Condvar, Mutex, MutexGuard};
 
 /// Users' code, which may block on anything, other host tasks included.
 pub(crate) static TASKS: Pool = Pool::new("dpctl-task", 256);
-/// The library's own jobs. None of them waits for a user's code or for another job.
+/// The library's own jobs. None of them waits for a user's code, or for a job that has not started.
 pub(crate) static JOBS: Pool = Pool::new("dpctl-worker", 64);
 /// Waits in the driver for commands whose status it will not report.
 pub(crate) static WAITS: Pool = Pool::new("dpctl-waiter", 64);

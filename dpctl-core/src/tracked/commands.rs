@@ -94,7 +94,7 @@ impl<'a> Use<'a> {
     #[inline]
     fn record_after(&self, queue: &Queue, mark: Mark, event: &Event) {
         let memory = &self.memory.0;
-        (memory.history.lock()).record(queue, &self.bytes, self.access, mark, event);
+        (memory.history.lock()).record(queue, &self.bytes, self.access, mark, event.command());
         if self.access == Access::DoubtfulRead {
             memory.host.note_doubtful_read();
         }

@@ -41,7 +41,7 @@ impl Contents {
 
     /// `event` writes every byte, or fails.
     pub(super) fn note_whole_write(&self, event: &Event) {
-        *self.first_write.lock() = Some(event.clone());
+        *self.first_write.lock() = Some(Event::implicit(event.command()));
     }
 
     /// Calls `zero` unless there has been a first write. It returns its command, if it makes one.
@@ -50,10 +50,12 @@ impl Contents {
         if first_write.is_none() && !self.is_defined() {
             *first_write = zero()?;
         }
-        match first_write
-            .as_ref()
-            .map_or(Some(Ok(())), Event::known_outcome)
-        {
+        // A write that is skipped after a failure has no outcome until its turn has come.
+        let outcome = |write: &Event| {
+            let skipped = write.command().dependencies().failure().cloned();
+            skipped.map(Err).or_else(|| write.known_outcome())
+        };
+        match first_write.as_ref().map_or(Some(Ok(())), outcome) {
             Some(Err(error)) => bail!(
                 CommandFailed,
                 "a buffer is unusable until all of it is overwritten, since zeroing it or its \

@@ -5,11 +5,13 @@
 
 use std::collections::BTreeMap;
 use std::ops::Range;
+use std::sync::Arc;
 
 use smallvec::SmallVec;
 
 use crate::event::Event;
 use crate::queue::Queue;
+use crate::schedule::Command;
 
 pub(super) type Events = SmallVec<[Event; 16]>;
 
@@ -37,20 +39,23 @@ impl Access {
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct Mark(u64);
 
-/// Commands, oldest first, each with the mark at which it was recorded.
+/// A command, and the mark at which it was recorded.
+type User = (Arc<Command>, Mark);
+
+/// Oldest first.
 #[derive(Clone, Default)]
-struct Users(SmallVec<[(Event, Mark); 1]>);
+struct Users(SmallVec<[User; 1]>);
 
 impl Users {
     #[inline]
-    fn events(&self) -> impl Iterator<Item = &Event> {
-        self.0.iter().map(|(event, _)| event)
+    fn commands(&self) -> impl Iterator<Item = &Arc<Command>> {
+        self.0.iter().map(|(command, _)| command)
     }
 
     #[inline]
-    fn add(&mut self, user: (Event, Mark), is_spent: fn(&Event) -> bool) {
+    fn add(&mut self, user: User, is_spent: fn(&Command) -> bool) {
         if self.0.len() == self.0.capacity() {
-            self.0.retain(|(event, _)| !is_spent(event));
+            self.0.retain(|(command, _)| !is_spent(command));
             // Room for as many again keeps the cost of this scan constant for each command.
             self.0.reserve(self.0.len());
         }
@@ -68,8 +73,8 @@ impl Users {
 
     /// Forgets the newest as far as they are spent, and returns whether none is left.
     #[inline]
-    fn trim(&mut self, is_spent: fn(&Event) -> bool) -> bool {
-        while self.0.last().is_some_and(|(event, _)| is_spent(event)) {
+    fn trim(&mut self, is_spent: fn(&Command) -> bool) -> bool {
+        while self.0.last().is_some_and(|(command, _)| is_spent(command)) {
             self.0.pop();
         }
         self.0.is_empty()
@@ -93,21 +98,21 @@ impl Segment {
     /// Whether no command is left that matters.
     fn is_spent(&mut self) -> bool {
         self.writers.trim(has_succeeded)
-            & self.doubtful_readers.trim(is_settled)
-            & self.readers.trim(is_settled)
+            & self.doubtful_readers.trim(Command::is_settled)
+            & self.readers.trim(Command::is_settled)
     }
 
     /// Adds a command that follows those recorded before `mark`, as far as `access` demands.
     #[inline]
-    fn add(&mut self, queue: &Queue, access: Access, mark: Mark, user: (Event, Mark)) {
+    fn add(&mut self, queue: &Queue, access: Access, mark: Mark, user: User) {
         if access == Access::Read {
             let mut recent = self.readers.0.iter().enumerate().rev().take(4);
             let implied =
-                recent.find(|(_, (event, at))| *at < mark && queue.already_follows(event));
+                recent.find(|(_, (reader, at))| *at < mark && queue.already_follows(reader));
             if let Some((index, _)) = implied {
                 self.readers.0.remove(index);
             }
-            return self.readers.add(user, is_settled);
+            return self.readers.add(user, Command::is_settled);
         }
         self.readers.forget_before(mark);
         self.doubtful_readers.forget_before(mark);
@@ -115,7 +120,7 @@ impl Segment {
             self.writers.forget_before(mark);
             self.writers.add(user, has_succeeded);
         } else {
-            self.doubtful_readers.add(user, is_settled);
+            self.doubtful_readers.add(user, Command::is_settled);
         }
     }
 }
@@ -145,24 +150,25 @@ impl History {
         for segment in candidates.take_while(|s| s.end > bytes.start && !bytes.is_empty()) {
             // Releasing an event later, while the new command starts, would contend with the driver.
             segment.writers.trim(has_succeeded);
-            let mut follow = |earlier: &Event| {
-                if !queue.already_follows(earlier) && !is_settled(earlier) {
-                    after.push(earlier.for_order_only());
+            let mut follow = |earlier: &Arc<Command>| {
+                if !queue.already_follows(earlier) && !earlier.is_settled() {
+                    after.push(Event::order_only(earlier));
                 }
             };
-            segment.doubtful_readers.events().for_each(&mut follow);
+            segment.doubtful_readers.commands().for_each(&mut follow);
             if access != Access::Read {
-                segment.readers.events().for_each(&mut follow);
+                segment.readers.commands().for_each(&mut follow);
             }
             if access == Access::Overwrite {
-                segment.writers.events().for_each(follow);
+                segment.writers.commands().for_each(follow);
                 continue;
             }
             // Data flows from a writer, so its failure must too, even if the order is implied.
-            for writer in segment.writers.events() {
+            for writer in segment.writers.commands() {
                 // Arguments often come from the same command, and then sit next to each other.
-                if !(after.last()).is_some_and(|last| last == writer && last.passes_failure()) {
-                    after.push(writer.clone());
+                let is_writer = |event: &Event| Arc::ptr_eq(event.command(), writer);
+                if !(after.last()).is_some_and(|last| is_writer(last) && last.passes_failure()) {
+                    after.push(Event::implicit(writer));
                 }
             }
         }
@@ -178,15 +184,16 @@ impl History {
         bytes: &Range<usize>,
         access: Access,
         mark: Mark,
-        event: &Event,
+        command: &Arc<Command>,
     ) {
         if bytes.is_empty() {
             return;
         }
         let recorded = self.now;
         self.now.0 += 1;
-        let update =
-            |segment: &mut Segment| segment.add(queue, access, mark, (event.clone(), recorded));
+        let update = |segment: &mut Segment| {
+            segment.add(queue, access, mark, (Arc::clone(command), recorded))
+        };
         // Most commands use the same bytes as the one before.
         if let Some(same) = (self.segments.get_mut(&bytes.start)).filter(|s| s.end == bytes.end) {
             return update(same);
@@ -244,9 +251,9 @@ impl History {
     pub(super) fn forget_ended_writers(
         &mut self,
         bytes: &Range<usize>,
-        has_heard_of: impl Fn(&Event) -> bool,
+        has_heard_of: impl Fn(&Arc<Command>) -> bool,
     ) {
-        let stays = |(event, _): &mut (Event, Mark)| !(is_settled(event) && has_heard_of(event));
+        let stays = |(writer, _): &mut User| !(writer.is_settled() && has_heard_of(writer));
         self.forget(bytes, |segment| segment.writers.0.retain(stays));
     }
 
@@ -254,19 +261,15 @@ impl History {
     pub(super) fn before_host(&self, writes: bool) -> Events {
         let mut events = Events::new();
         for segment in self.segments.values() {
-            events.extend(segment.writers.events().cloned());
-            let readers = (segment.readers.events()).take_while(|_| writes);
-            let others = segment.doubtful_readers.events().chain(readers);
-            events.extend(others.map(Event::for_order_only));
+            events.extend(segment.writers.commands().map(Event::implicit));
+            let readers = (segment.readers.commands()).take_while(|_| writes);
+            let others = segment.doubtful_readers.commands().chain(readers);
+            events.extend(others.map(Event::order_only));
         }
         events
     }
 }
 
-fn is_settled(event: &Event) -> bool {
-    event.command().is_settled()
-}
-
-fn has_succeeded(event: &Event) -> bool {
-    is_settled(event) && event.command().failure().is_none()
+fn has_succeeded(command: &Command) -> bool {
+    command.is_settled() && command.failure().is_none()
 }

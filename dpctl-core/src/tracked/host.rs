@@ -48,8 +48,7 @@ impl TrackedMemory {
     pub fn prepare_host_read(&self) -> Result<()> {
         let (view, allocation) = (&self.0.host, &self.0.allocation);
         let doubts = view.doubts.load(Ordering::Acquire);
-        self.wait_for_commands(false)?;
-        self.define_on_host()?;
+        self.wait_until_defined(false)?;
         view.begin_showing(doubts);
         allocation.show_to_host()?;
         if view.settled_doubts.load(Ordering::Acquire) < doubts {
@@ -68,6 +67,9 @@ impl TrackedMemory {
             return Ok(None);
         }
         self.define_on_host()?;
+        if !self.0.contents.is_defined() {
+            return Ok(None);
+        }
         match writes {
             true => self.hide_from_host()?,
             false => self.0.host.begin_showing(doubts),
@@ -81,8 +83,7 @@ impl TrackedMemory {
 
     /// Like [`Self::prepare_host_read`], to read and write until the next command that uses it.
     pub fn prepare_host_write(&self) -> Result<()> {
-        self.wait_for_commands(true)?;
-        self.define_on_host()?;
+        self.wait_until_defined(true)?;
         self.hide_from_host()?;
         self.0.allocation.bring_to_host()
     }
@@ -105,6 +106,17 @@ impl TrackedMemory {
             self.0.host.is_shown.store(false, Ordering::Release);
         }
         Ok(())
+    }
+
+    fn wait_until_defined(&self, writes: bool) -> Result<()> {
+        // Another thread's first use may submit the zeroing between these two steps.
+        loop {
+            self.wait_for_commands(writes)?;
+            self.define_on_host()?;
+            if self.0.contents.is_defined() {
+                return Ok(());
+            }
+        }
     }
 
     fn wait_for_commands(&self, writes: bool) -> Result<()> {

@@ -21,7 +21,7 @@ pub use self::commands::{Use, check_can_wait, submit};
 use self::contents::Contents;
 pub use self::contents::Initially;
 pub use self::history::Access;
-use self::history::History;
+use self::history::{History, Mark};
 use self::host::HostView;
 pub use self::strided::{Strided, copy_strided, fill_strided};
 pub use self::task::host_task;
@@ -32,6 +32,7 @@ use crate::event::Event;
 use crate::memory::HostAccess;
 use crate::os;
 use crate::queue::Queue;
+use crate::schedule::Commands;
 use crate::sync::{AtomicBool, Mutex, Ordering};
 
 /// An allocation with its history. A clone is the same memory.
@@ -61,16 +62,32 @@ impl TrackedMemory {
         (bytes, alignment): (usize, usize),
         initially: Initially,
     ) -> Result<Self> {
-        let allocation = queue.allocate(AllocationRequest {
+        let request = AllocationRequest {
             kind,
             bytes: bytes.max(1),
             alignment,
             host_access: HostAccess::OnRequest,
-        })?;
+        };
+        // The host would have to wait for a block's earlier users, and no history can hold them for
+        // no bytes.
+        let (allocation, earlier_users) = match (kind, bytes) {
+            (UsmKind::Device, 1..) => queue.allocate_in_order(request)?,
+            _ => (queue.allocate(request)?, Commands::new()),
+        };
+        let mut history = History::default();
+        for user in &earlier_users {
+            history.record(
+                queue,
+                &(0..bytes),
+                Access::DoubtfulRead,
+                Mark::default(),
+                user,
+            );
+        }
         let memory = Self(Arc::new(Inner {
             allocation: ManuallyDrop::new(allocation),
             size: bytes,
-            history: Mutex::default(),
+            history: Mutex::new(history),
             contents: Contents::new(initially),
             host: HostView::default(),
             is_given_out: AtomicBool::new(false),
@@ -138,7 +155,8 @@ impl TrackedMemory {
         if !os::is_forked() {
             let followed = reader.wait_list();
             let history = &mut self.0.history.lock();
-            history.forget_ended_writers(bytes, |writer| followed.contains(writer));
+            history
+                .forget_ended_writers(bytes, |writer| followed.contains(&Event::implicit(writer)));
         }
     }
 }

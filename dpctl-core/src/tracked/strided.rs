@@ -1,6 +1,7 @@
 //! Strided copies and fills whose ends may be tracked.
 
 use std::ffi::c_void;
+use std::time::Duration;
 
 use smallvec::SmallVec;
 
@@ -67,6 +68,7 @@ pub unsafe fn copy_strided(
     from: Strided,
     elements: Elements,
     after: &[&Event],
+    patience: Duration,
 ) -> Result<Event> {
     let uses = [from.as_use(elements, false)?, to.as_use(elements, true)?];
     let uses: SmallVec<[Use; 2]> = uses.into_iter().flatten().collect();
@@ -76,7 +78,7 @@ pub unsafe fn copy_strided(
     );
     // SAFETY: a tracked end lies within its memory and is ordered, and the caller vouches for another.
     submit(queue, after, &uses, |after| unsafe {
-        queue.copy_strided(to, from, elements, after)
+        queue.copy_strided(to, from, elements, after, patience)
     })
 }
 

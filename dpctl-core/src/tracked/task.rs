@@ -5,7 +5,6 @@
 
 use std::cell::UnsafeCell;
 use std::ffi::c_void;
-use std::slice;
 use std::sync::Arc;
 
 use super::{Access, Use, submit};
@@ -41,24 +40,34 @@ pub fn host_task(
             copied.push((used, copy));
         }
     }
-    let transfer = |used: &Use, copy: &HostCopy, access, after: &[&Event]| {
-        let used = Use::new(used.memory, used.bytes.clone(), access);
-        let (to, from) = match access {
-            Access::Read => (copy.start(), used.as_ptr()),
-            _ => (used.as_ptr(), copy.start()),
-        };
+    let transfer = |used: &Use, copy: &HostCopy, (to, from), after: &[&Event]| {
         // SAFETY: both sides have that many bytes. `submit` orders the memory's other uses, and `after`
         // those of the copy, which is kept until this command has ended.
-        let command = |after: &[&Event]| unsafe { queue.copy(to, from, used.bytes.len(), after) };
-        submit(queue, after, slice::from_ref(&used), command)
+        unsafe { queue.copy(to, from, used.bytes.len(), after) }
             .inspect(|event| event.keep_until_end(copy.clone()))
     };
 
-    let downloads = copied
-        .iter()
-        .map(|(used, copy)| transfer(used, copy, Access::Read, explicit));
-    let downloads = downloads.collect::<Result<Vec<_>>>()?;
-    let after: Vec<_> = explicit.iter().copied().chain(&downloads).collect();
+    // A download runs even after a failure, which goes straight to the task. If that is then skipped,
+    // its uploads write back what the memory held.
+    let mut inputs = Vec::new();
+    for (used, copy) in &copied {
+        let read = [Use::new(used.memory, used.bytes.clone(), Access::Read)];
+        let download = submit(queue, explicit, &read, |after| {
+            let writers = after[explicit.len()..]
+                .iter()
+                .filter(|e| e.passes_failure());
+            inputs.extend(writers.map(|&writer| writer.clone()));
+            let order = Vec::from_iter(after.iter().map(|e| Event::order_only(e.command())));
+            transfer(
+                used,
+                copy,
+                (copy.start(), used.as_ptr()),
+                &Vec::from_iter(&order),
+            )
+        })?;
+        inputs.push(download);
+    }
+    let after: Vec<_> = explicit.iter().copied().chain(&inputs).collect();
     let copies: Vec<_> = copied.iter().map(|(_, copy)| copy.clone()).collect();
     let run = move |inputs: Result<()>| {
         let _kept = copies;
@@ -70,7 +79,12 @@ pub fn host_task(
     })?;
 
     let written = copied.iter().filter(|(used, _)| used.access.writes());
-    let uploads = written.map(|(used, copy)| transfer(used, copy, Access::Overwrite, &[&ran]));
+    let uploads = written.map(|(used, copy)| {
+        let write = [Use::new(used.memory, used.bytes.clone(), Access::Overwrite)];
+        submit(queue, &[&ran], &write, |after| {
+            transfer(used, copy, (used.as_ptr(), copy.start()), after)
+        })
+    });
     let uploads = uploads.collect::<Result<Vec<_>>>()?;
     match &uploads[..] {
         [] => Ok(ran),

@@ -66,6 +66,17 @@ fn a_burst_ends_without_waiting_for_what_follows_it() {
 }
 
 #[test]
+fn a_copy_closes_a_burst_that_nobody_has_an_event_for() {
+    with_bursts(|rig, x| {
+        let (y, before) = (rig.words(UsmKind::Device, 8, 0), markers());
+        drop(burst(rig, &rig.queue, x));
+        let moved = copy(&rig.queue, y.as_ptr(), x.as_ptr(), 32, &[]);
+        moved.unwrap().wait().unwrap();
+        assert_eq!((markers(), rig.download(&y)), (before, vec![5; 8]));
+    });
+}
+
+#[test]
 fn a_burst_holds_back_its_dependents_on_other_queues_and_contexts() {
     with_bursts(|rig, x| {
         let elsewhere = Rig::new();

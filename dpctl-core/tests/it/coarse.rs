@@ -61,14 +61,15 @@ fn a_host_task_sees_an_earlier_result_that_a_later_command_reads_beside_it() {
     let rig = Rig::new();
     let (queue, y) = (rig.queue(false), rig.words(UsmKind::Device, 1, 0));
     let x = rig.words(UsmKind::Shared, 1, 0);
-    let (first_gate, task_gate) = (Gate::on(&queue), Gate::on(&queue));
+    // Not every driver lets a command overtake one that is held back on the same queue.
+    let [first_gate, task_gate, reader_gate] = [(); 3].map(|()| Gate::on(&rig.queue(true)));
     let (added, host) = (rig.add(&queue, &x, 5, &[&first_gate.event]), Host::of(&x));
     let check = move |_| Ok((host.words() == [5]).then_some(()).ok_or("stale")?);
-    let task = queue.host_task(&[&added, &task_gate.event], check).unwrap();
-    let (reader_gate, reader) = (
-        Gate::on(&queue),
-        copy(&queue, y.as_ptr(), x.as_ptr(), 4, &[&added]).unwrap(),
-    );
+    let task = rig
+        .queue
+        .host_task(&[&added, &task_gate.event], check)
+        .unwrap();
+    let reader = copy(&queue, y.as_ptr(), x.as_ptr(), 4, &[&added]).unwrap();
     // This keeps the block with the device while the task runs.
     copy(
         &queue,

@@ -49,23 +49,6 @@ fn scenario(context: &Context, add: &Kernel) -> Result<()> {
             after,
         )
     };
-    let (bursting, z) = (
-        Queue::new(context, device, options(true))?,
-        ordered.allocate(AllocationRequest::new(UsmKind::Shared, 4 * WORDS))?,
-    );
-    Host::of(&z).words().fill(1);
-    // Where there are bursts these form one, and its wait polls.
-    fill(
-        &bursting,
-        z.as_ptr().wrapping_byte_add(4),
-        &[7, 0, 0],
-        3,
-        &[],
-    )?
-    .wait_quietly()?;
-    (0..3).try_for_each(|_| add(&bursting, &z, &[]).map(drop))?;
-    assert!(bursting.wait_timeout(Duration::MAX)?);
-    assert_eq!(Host::of(&z).words()[..3], [7, 0x0700_000d, 0x0007_0006]);
 
     let uploaded = copy(&ordered, x.as_ptr(), input.as_ptr().cast(), 4 * WORDS, &[])?;
     let first = add(&unordered, &x, &[&uploaded])?;
@@ -95,8 +78,32 @@ fn scenario(context: &Context, add: &Kernel) -> Result<()> {
     assert_eq!(output, [5; WORDS]);
     assert_eq!(host.words()[..6], [30, 9, 8, 9, 8, 3]);
     assert!(last.profile()?.end > 0);
+    let again = Vec::leak(vec![0u32; WORDS]);
+    let (to, from) = (again.as_mut_ptr().cast(), y.as_ptr());
+    copy_eagerly(&unordered, to, from, 4 * WORDS, &[], Duration::MAX)?.wait()?;
+    assert_eq!(again[..3], [30, 9, 8]);
     unordered.wait()?;
-    context.trim_pool()
+    context.trim_pool()?;
+
+    let (bursting, z) = (
+        Queue::new(context, device, options(true))?,
+        ordered.allocate(AllocationRequest::new(UsmKind::Shared, 4 * WORDS))?,
+    );
+    Host::of(&z).words().fill(1);
+    // Where there are bursts these form one, and its wait polls. It comes last, since the number of
+    // polls varies, and a sweep would miss some of the calls after them.
+    fill(
+        &bursting,
+        z.as_ptr().wrapping_byte_add(4),
+        &[7, 0, 0],
+        3,
+        &[],
+    )?
+    .wait_quietly()?;
+    (0..3).try_for_each(|_| add(&bursting, &z, &[]).map(drop))?;
+    assert!(bursting.wait_timeout(Duration::MAX)?);
+    assert_eq!(Host::of(&z).words()[..3], [7, 0x0700_000d, 0x0007_0006]);
+    Ok(())
 }
 
 fn build(handler: Option<ErrorHandler>) -> Result<(Context, Kernel)> {

@@ -3,6 +3,7 @@
 //! `DPCTL_TEST_MODEL_PROGRAMS` sets how many are run, and `DPCTL_TEST_MODEL_SEED` the first seed.
 
 use std::ops::Range;
+use std::sync::Arc;
 use std::time::Duration;
 
 use dpctl_core::*;
@@ -28,11 +29,14 @@ struct Lane {
 }
 
 struct Buffer {
-    memory: Allocation,
+    memory: Arc<Allocation>,
     rig: usize,
     expected: Vec<u8>,
     writer: Vec<Step>,
     readers: Vec<Step>,
+    /// How it migrates while the host is using it, and whether it is paused in between.
+    migration: Migration,
+    is_paused: bool,
 }
 
 impl Buffer {
@@ -217,8 +221,18 @@ impl Program<'_> {
             ..AllocationRequest::new(kind, bytes)
         };
         let memory = self.rigs[rig].0.queue.allocate(request).unwrap();
+        let policies = [Migration::Default, Migration::OnWait, Migration::OnTouch];
+        let (migration, is_paused) = (self.rng.choice(policies).unwrap(), self.rng.u8(..3) == 0);
+        if migration != Migration::Default {
+            memory
+                .context()
+                .set_migration(memory.as_ptr(), migration)
+                .unwrap();
+        }
         self.buffers.push(Buffer {
-            memory,
+            migration,
+            is_paused,
+            memory: Arc::new(memory),
             rig,
             expected: vec![0; bytes],
             writer: Vec::new(),
@@ -230,14 +244,32 @@ impl Program<'_> {
             }
             _ => self.upload(self.buffers.len() - 1, 0..bytes),
         }
+        if let Some(Buffer { memory, .. }) = self.buffers.last().filter(|_| is_paused) {
+            memory
+                .context()
+                .set_migration(memory.as_ptr(), Migration::Paused)
+                .unwrap();
+        }
+    }
+
+    /// How long a copy may wait to do its own work.
+    fn patience(&mut self) -> Duration {
+        let choices = [
+            Duration::ZERO,
+            Duration::ZERO,
+            Duration::from_micros(50),
+            Duration::MAX,
+        ];
+        self.rng.choice(choices).unwrap()
     }
 
     fn upload(&mut self, buffer: usize, span: Range<usize>) {
         let mut data = vec![0; span.len()];
         self.rng.fill(&mut data);
         let (to, lane) = (self.buffers[buffer].at(span.start), self.lane(buffer));
+        let patience = self.patience();
         self.submit(lane, Some(buffer), None, |queue, after| {
-            copy(queue, to, data.as_ptr().cast(), data.len(), after)
+            copy_eagerly(queue, to, data.as_ptr().cast(), data.len(), after, patience)
         });
         self.buffers[buffer].expected[span].copy_from_slice(&data);
         let expected = data.clone();
@@ -247,8 +279,16 @@ impl Program<'_> {
     fn download(&mut self, buffer: usize, span: Range<usize>) {
         let mut data = vec![0u8; span.len()];
         let (from, lane) = (self.buffers[buffer].at(span.start), self.lane(buffer));
+        let patience = self.patience();
         self.submit(lane, None, Some(buffer), |queue, after| {
-            copy(queue, data.as_mut_ptr().cast(), from, span.len(), after)
+            copy_eagerly(
+                queue,
+                data.as_mut_ptr().cast(),
+                from,
+                span.len(),
+                after,
+                patience,
+            )
         });
         self.host_memory
             .push((data, self.buffers[buffer].expected[span].to_vec()));
@@ -332,8 +372,15 @@ impl Program<'_> {
     /// What the host does to a span: checks it, and inverts it.
     fn host_work(&mut self, buffer: usize, span: Range<usize>) -> impl FnOnce() + Send + use<> {
         let Buffer {
-            memory, expected, ..
+            memory,
+            expected,
+            migration,
+            is_paused,
+            ..
         } = &mut self.buffers[buffer];
+        let (context, migration, is_paused) = (memory.context().clone(), *migration, *is_paused);
+        // Only a live allocation can be resumed.
+        let alive = is_paused.then(|| Arc::clone(memory));
         let invert = |bytes: &mut [u8]| bytes.iter_mut().take(1000).for_each(|byte| *byte = !*byte);
         let host = (memory.kind() != UsmKind::Device).then(|| Host::of(memory));
         let before = expected[span.clone()].to_vec();
@@ -342,6 +389,14 @@ impl Program<'_> {
         }
         move || {
             if let Some(host) = host {
+                let set = |to| {
+                    is_paused.then(|| {
+                        context
+                            .set_migration(host.bytes().as_ptr().cast(), to)
+                            .unwrap()
+                    })
+                };
+                set(migration);
                 let differs = |(a, b): (&u8, &u8)| a != b;
                 let stale = host.bytes()[span.clone()]
                     .iter()
@@ -349,6 +404,8 @@ impl Program<'_> {
                     .position(differs);
                 assert_eq!(stale, None, "the host read stale bytes in {span:?}");
                 invert(&mut host.bytes()[span]);
+                set(Migration::Paused);
+                drop(alive);
             }
         }
     }
@@ -442,6 +499,12 @@ fn random_programs_match_the_host_on_every_tier() {
 #[test]
 fn random_programs_match_the_host_with_staged_copies_and_wide_fills() {
     isolated(patient(like_nvidia()), || run(programs() / 20, 40, 9 << 20));
+}
+
+#[test]
+fn random_programs_match_the_host_with_memory_that_moves_on_touch() {
+    let setup = patient(like_nvidia()).env("DPCTL_SHARED_MIGRATION", "on-touch");
+    isolated(setup, || run(programs() / 10, 150, 1 << 20));
 }
 
 #[test]

@@ -183,7 +183,7 @@ pub(crate) fn options(in_order: bool) -> QueueOptions {
     }
 }
 
-// The four below are unsafe in all but name. Each test keeps its memory alive and orders its
+// The five below are unsafe in all but name. Each test keeps its memory alive and orders its
 // commands, or else passes what the library must refuse.
 
 pub(crate) fn launch(
@@ -206,6 +206,18 @@ pub(crate) fn copy(
 ) -> Result<Event> {
     // SAFETY: see above.
     unsafe { queue.copy(to, from, bytes, after) }
+}
+
+pub(crate) fn copy_eagerly(
+    queue: &Queue,
+    to: *mut c_void,
+    from: *const c_void,
+    bytes: usize,
+    after: &[&Event],
+    patience: Duration,
+) -> Result<Event> {
+    // SAFETY: see above.
+    unsafe { queue.copy_eagerly(to, from, bytes, after, patience) }
 }
 
 pub(crate) fn fill(

@@ -135,3 +135,39 @@ fn the_environment_hides_devices_and_the_rest_are_renumbered() {
         );
     });
 }
+
+#[test]
+fn each_local_rank_gets_its_own_device_until_they_run_out() {
+    for (variables, index) in [
+        (&[][..], 0),
+        (&[("OMPI_COMM_WORLD_LOCAL_RANK", "2")], 2),
+        (&[("MPI_LOCALRANKID", "1"), ("SLURM_LOCALID", "0")], 1),
+        (&[("SLURM_LOCALID", "4")], 1),
+    ] {
+        let with = |setup: Setup, (name, value): &(&str, &str)| setup.env(name, value);
+        isolated(
+            variables.iter().fold(Setup::new().pocl_devices(3), with),
+            || {
+                let devices = Device::all().unwrap();
+                let of_rank = |among: Selector| among.for_local_rank().unwrap().select();
+                assert_eq!(of_rank(Selector::default()).unwrap(), devices[index]);
+                assert_eq!(of_rank("cpu:1".parse().unwrap()).unwrap(), devices[1]);
+                assert_eq!(
+                    of_rank(Selector::gpu()).unwrap_err().kind(),
+                    ErrorKind::NoDevice
+                );
+            },
+        );
+    }
+}
+
+#[test]
+fn a_local_rank_that_is_no_number_is_refused() {
+    isolated(Setup::new().env("SLURM_LOCALID", "-1"), || {
+        let error = Selector::default().for_local_rank().unwrap_err();
+        assert!(
+            error.to_string().contains("SLURM_LOCALID is `-1`"),
+            "{error}"
+        );
+    });
+}

@@ -1,5 +1,7 @@
 //! Strided copies and fills, against a loop on the host.
 
+use std::time::Duration;
+
 use dpctl_core::*;
 use dpctl_test_utils::{Setup, isolated, test_driver};
 use fastrand::Rng;
@@ -123,6 +125,7 @@ fn random_transfers() {
                         shape: &shape,
                     },
                     &[],
+                    [Duration::ZERO, Duration::MAX][size % 2],
                 )
             }
         };
@@ -165,6 +168,7 @@ fn copy_column(
             (from.cast(), strides),
             elements,
             after,
+            Duration::ZERO,
         )
     }
 }
@@ -220,7 +224,7 @@ fn a_layout_that_cannot_be_right_is_refused() {
         assert_refused(
             unsafe {
                 rig.queue
-                    .copy_strided(to, from, Elements { size, shape }, &[])
+                    .copy_strided(to, from, Elements { size, shape }, &[], Duration::ZERO)
             },
             kind,
             words,

@@ -4,7 +4,7 @@ use std::slice;
 
 use dpctl_core::tracked::{self, Access, Initially, TrackedMemory, Use};
 use dpctl_core::*;
-use dpctl_test_utils::{Setup, isolated};
+use dpctl_test_utils::{Setup, isolated, test_driver};
 
 use crate::rig::*;
 
@@ -75,4 +75,87 @@ fn lent_memory_comes_back_at_every_wait() {
     };
     on_every_tier(Setup::new(), check);
     isolated(like_nvidia(), check);
+}
+
+fn download(queue: &Queue, memory: &TrackedMemory) -> Result<[u32; 4]> {
+    let (mut words, uses) = ([0u32; 4], [Use::new(memory, 0..16, Access::Read)]);
+    let to = words.as_mut_ptr().cast();
+    let read = |after: &[&Event]| copy(queue, to, memory.as_ptr(), 16, after);
+    tracked::submit(queue, &[], &uses, read)?.wait()?;
+    Ok(words)
+}
+
+#[test]
+fn launches_on_tracked_memory_form_bursts_that_other_queues_wait_for() {
+    isolated(like_nvidia(), || {
+        let rig = Rig::new();
+        let memories = [(); 2].map(|()| zeros(&rig, UsmKind::Device));
+        let gate = Gate::on(&rig.queue);
+        let before = test_driver::counters().live.events;
+        (0..100).for_each(|step| drop(add(&rig, &memories[step % 2], 1, &[])));
+        let made = test_driver::counters().live.events - before;
+        assert!(made <= 1, "{made} events were made");
+        std::thread::scope(|scope| {
+            let reader = scope.spawn(|| download(&rig.queue(false), &memories[1]));
+            drop(gate);
+            assert_eq!(reader.join().unwrap().unwrap(), [50; 4]);
+        });
+    });
+}
+
+#[test]
+fn a_launch_that_may_inherit_a_failure_shares_no_burst() {
+    isolated(like_nvidia(), || {
+        let rig = Rig::new();
+        let [spoiled, sound] = [(); 2].map(|()| zeros(&rig, UsmKind::Device));
+        let gate = Gate::on(&rig.queue(true));
+        let failing = rig
+            .queue
+            .host_task(&[&gate.event], |_| Err("no luck".into()));
+        drop(add(&rig, &spoiled, 1, &[&failing.unwrap()]));
+        for memory in [&sound, &spoiled, &spoiled, &sound] {
+            drop(add(&rig, memory, 1, &[]));
+        }
+        drop(gate);
+        assert_eq!(download(&rig.queue, &sound).unwrap(), [2; 4]);
+        assert_refused(
+            download(&rig.queue, &spoiled),
+            ErrorKind::CommandFailed,
+            &["no luck"],
+        );
+    });
+}
+
+#[test]
+fn a_temporary_takes_over_the_last_ones_block_and_follows_its_commands_on_any_queue() {
+    isolated(like_nvidia(), || {
+        let rig = Rig::new();
+        // Blocks of this size have a region each, so the pool has none to spare.
+        let new = || {
+            TrackedMemory::new(
+                &rig.queue,
+                UsmKind::Device,
+                (1 << 20, 0),
+                Initially::Unspecified,
+            )
+            .unwrap()
+        };
+        let first = new();
+        let address = first.as_ptr();
+        add(&rig, &first, 1, &[]);
+        let last_user = add(&rig, &first, 1, &[]);
+        drop(first);
+
+        let second = new();
+        assert_eq!(second.as_ptr(), address);
+        assert_eq!(second.pending_events(false).unwrap(), [last_user]);
+        download(&rig.queue(true), &second).unwrap();
+        assert_eq!(second.pending_events(true).unwrap(), []);
+
+        // Commands that the host holds back could be waiting for the new memory.
+        let _gate = Gate::on(&rig.queue);
+        add(&rig, &second, 1, &[]);
+        drop(second);
+        assert_ne!(new().as_ptr(), address);
+    });
 }

@@ -1,5 +1,7 @@
 //! Copies and fills of regions.
 
+use std::time::Duration;
+
 use bytemuck::Pod;
 use dpctl_core::tracked::{self, Strided};
 
@@ -34,7 +36,7 @@ impl Queue {
             return Err(Error::new(ErrorKind::InvalidPointer, message));
         }
         // SAFETY: both ends are tracked.
-        unsafe { self.copy_strided(to.0.strided(), from.strided(), &from) }
+        unsafe { self.copy_strided(to.0.strided(), from.strided(), &from, Duration::ZERO) }
     }
 
     /// Copies a slice, which has just the region's elements, into the region, and waits for that.
@@ -50,7 +52,7 @@ impl Queue {
         let strides = to.dense_strides();
         let from = untracked(detour.as_deref().unwrap_or(from).as_ptr(), &strides);
         // SAFETY: the slice has the elements, and the wait does not return before the copy has ended.
-        unsafe { self.copy_strided(to.strided(), from, &to) }?.wait()
+        unsafe { self.copy_strided(to.strided(), from, &to, Duration::MAX) }?.wait()
     }
 
     /// A copy of the region's elements, once the commands that write them have ended.
@@ -67,6 +69,7 @@ impl Queue {
                 untracked(data.as_mut_ptr(), &strides),
                 from.strided(),
                 &from,
+                Duration::MAX,
             )
         }?;
         (event.wait()).inspect_err(|_| {
@@ -87,7 +90,12 @@ impl Queue {
             let element = element.to_vec();
             // SAFETY: with no strides, the source is that one element, which is kept until the end.
             let event = unsafe {
-                self.copy_strided(to.strided(), untracked(element.as_ptr(), &[0; N]), &to)
+                self.copy_strided(
+                    to.strided(),
+                    untracked(element.as_ptr(), &[0; N]),
+                    &to,
+                    Duration::ZERO,
+                )
             }?;
             event.0.keep_until_end(element);
             return Ok(event);
@@ -115,10 +123,20 @@ impl Queue {
         to: Strided,
         from: Strided,
         like: &Region<'_, T, N>,
+        patience: Duration,
     ) -> Result<Event> {
         // SAFETY: the caller's promise.
-        unsafe { tracked::copy_strided(&self.core, to, from, like.elements(), &self.explicit()) }
-            .map(Event)
+        unsafe {
+            tracked::copy_strided(
+                &self.core,
+                to,
+                from,
+                like.elements(),
+                &self.explicit(),
+                patience,
+            )
+        }
+        .map(Event)
     }
 }
 

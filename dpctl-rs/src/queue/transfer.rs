@@ -1,6 +1,7 @@
 //! Copies and fills.
 
 use std::slice;
+use std::time::Duration;
 
 use bytemuck::Pod;
 
@@ -52,7 +53,7 @@ impl Queue {
     ) -> Result<Download<T>> {
         let from = from.into();
         // SAFETY: the download keeps the vector, whose elements do not move, until the copy has ended.
-        let event = unsafe { self.start_copy_to(to.as_mut_ptr(), to.len(), from) }?;
+        let event = unsafe { self.start_copy_to(to.as_mut_ptr(), to.len(), from, Duration::ZERO) }?;
         Ok(Download::new(event, to, &from.reading()))
     }
 
@@ -84,7 +85,7 @@ impl Queue {
         let mut to = to.into();
         self.check_can_wait(&[ViewMut::from(&mut to).overwriting()])?;
         // SAFETY: the wait does not return before the copy has ended.
-        unsafe { self.start_copy_from(to, from) }?.wait()
+        unsafe { self.start_copy_from(to, from, Duration::MAX) }?.wait()
     }
 
     /// Copies a vector into a buffer or view without waiting, and drops it when the copy has ended.
@@ -102,7 +103,7 @@ impl Queue {
         from: Vec<T>,
     ) -> Result<Event> {
         // SAFETY: the vector, whose elements do not move, is kept until the copy has ended.
-        let event = unsafe { self.start_copy_from(to.into(), &from) }?;
+        let event = unsafe { self.start_copy_from(to.into(), &from, Duration::ZERO) }?;
         event.0.keep_until_end(from);
         Ok(event)
     }
@@ -110,14 +111,24 @@ impl Queue {
     /// # Safety
     ///
     /// `from` must stay alive and unchanged until the event has ended.
-    unsafe fn start_copy_from<T: Pod>(&self, to: ViewMut<'_, T>, from: &[T]) -> Result<Event> {
+    unsafe fn start_copy_from<T: Pod>(
+        &self,
+        to: ViewMut<'_, T>,
+        from: &[T],
+        patience: Duration,
+    ) -> Result<Event> {
         check_lengths(to.len(), from.len())?;
         let uses = [to.overwriting()];
         let [to] = &uses;
         // SAFETY: the sides have one length. `submit` orders one, and the caller keeps the other.
         self.submit(&uses, |after| unsafe {
-            self.core
-                .copy(to.as_ptr(), from.as_ptr().cast(), to.bytes.len(), after)
+            self.core.copy_eagerly(
+                to.as_ptr(),
+                from.as_ptr().cast(),
+                to.bytes.len(),
+                after,
+                patience,
+            )
         })
     }
 
@@ -135,7 +146,7 @@ impl Queue {
         let used = from.reading();
         self.check_can_wait(slice::from_ref(&used))?;
         // SAFETY: the wait does not return before the copy has ended.
-        let event = unsafe { self.start_copy_to(to.as_mut_ptr(), to.len(), from) }?;
+        let event = unsafe { self.start_copy_to(to.as_mut_ptr(), to.len(), from, Duration::MAX) }?;
         (event.wait()).inspect_err(|_| used.memory.clear_failure(&used.bytes))
     }
 
@@ -147,6 +158,7 @@ impl Queue {
         to: *mut T,
         len: usize,
         from: View<'_, T>,
+        patience: Duration,
     ) -> Result<Event> {
         check_lengths(len, from.len())?;
         let uses = [from.reading()];
@@ -155,7 +167,7 @@ impl Queue {
         // the caller keeps the other.
         self.submit(&uses, |after| unsafe {
             self.core
-                .copy(to.cast(), from.as_ptr(), from.bytes.len(), after)
+                .copy_eagerly(to.cast(), from.as_ptr(), from.bytes.len(), after, patience)
         })
     }
 

@@ -96,6 +96,42 @@ fn recycled(queue: &Queue) -> DeviceBuffer<i32> {
 }
 
 #[test]
+fn a_buffer_whose_first_write_is_skipped_cannot_be_copied_from() {
+    let (queue, other) = (Queue::new().unwrap(), Queue::new().unwrap());
+    let failed = other.try_host_task(|| Err("no paper".into())).unwrap();
+    failed.wait().unwrap_err();
+    let (mut copy, mut buffer) = (queue.upload(&[0; 4]).unwrap(), recycled(&queue));
+    let gate = Gate::new(&queue);
+    let held_back = queue.after([&gate.event, &failed]);
+    held_back.fill(&mut buffer, 1).unwrap();
+    refused(
+        queue.copy(&mut copy, &buffer),
+        CommandFailed,
+        &["first write failed"],
+    );
+}
+
+#[test]
+fn the_host_reads_zeros_while_another_threads_command_is_the_first_to_use_a_buffer() {
+    also_discrete(|| {
+        let queue = Queue::new().unwrap();
+        for _ in 0..300 {
+            drop(SharedBuffer::from_slice(&queue, &vec![7u8; 64 << 10]).unwrap());
+            let buffer = SharedBuffer::<u8>::for_overwrite(&queue, 64 << 10).unwrap();
+            let start = std::sync::Barrier::new(2);
+            std::thread::scope(|scope| {
+                scope.spawn(|| {
+                    start.wait();
+                    queue.download(&buffer).unwrap()
+                });
+                start.wait();
+                assert_eq!(buffer.read().unwrap().last(), Some(&0));
+            });
+        }
+    });
+}
+
+#[test]
 fn a_buffer_for_overwriting_never_shows_what_was_there_before() {
     also_discrete(|| {
         let queue = Queue::new().unwrap();

@@ -78,6 +78,20 @@ fn a_failed_task_spoils_only_what_it_could_write() {
 }
 
 #[test]
+fn a_skipped_task_leaves_its_buffers_as_they_were() {
+    also_discrete(|| {
+        let queue = Queue::new().unwrap();
+        let failed = queue.try_host_task(|| Err("no paper".into())).unwrap();
+        failed.wait().unwrap_err();
+        let mut x = queue.upload(&[1, 2, 3]).unwrap();
+        let skipped = (queue.after([&failed])).host_task_with(&mut x, |_| panic!("it ran"));
+        refused(skipped.unwrap().wait(), CommandFailed, &["no paper"]);
+        refused(queue.download(&x), CommandFailed, &["no paper"]);
+        assert_eq!(queue.download(&x).unwrap(), [1, 2, 3]);
+    });
+}
+
+#[test]
 fn a_task_that_would_wait_for_a_later_command_gets_an_error() {
     also_discrete(|| {
         let (queue, other) = (Queue::new().unwrap(), Queue::new().unwrap());

@@ -35,6 +35,7 @@ from ._sycl_device import (
     select_cpu_device,
     select_default_device,
     select_gpu_device,
+    select_local_rank_device,
 )
 from ._sycl_event import SyclEvent
 from ._sycl_platform import SyclPlatform, get_platforms, lsplatform
@@ -102,6 +103,7 @@ __all__ = [
     "select_device_with_aspects",
     "select_gpu_device",
     "select_host_device",
+    "select_local_rank_device",
     "utils",
 ]
 

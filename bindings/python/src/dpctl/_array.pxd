@@ -1,6 +1,7 @@
 cimport cython
 
 cimport dpctl._backend as c
+from dpctl._lender cimport Lender
 from dpctl._sycl_queue cimport SyclQueue
 
 
@@ -10,10 +11,12 @@ cdef class Storage:
     cdef c.DPCTLTrackedMemoryRef ref
     cdef c.DPCTLSyclUSMType kind
     cdef size_t size
-    # NULL until it has been lent.
-    cdef char *address
+    cdef SyclQueue queue
+    # None until it has been lent.
+    cdef Lender lender
 
-    cdef char *lend(self) except NULL
+    cdef Lender settle(self)
+    cdef char *lend_for_good(self) except NULL
 
 
 @cython.final

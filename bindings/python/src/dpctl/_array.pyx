@@ -1,15 +1,16 @@
 """Typed arrays in tracked memory."""
 
 cimport cython
-from cpython.buffer cimport PyBuffer_FillInfo
+from cpython.buffer cimport PyBUF_STRIDES, PyBuffer_Release, PyObject_GetBuffer
 from cpython.number cimport PyIndex_Check
 from cpython.slice cimport PySlice_GetIndicesEx
 from libc.stddef cimport ptrdiff_t
-from libc.stdint cimport uintptr_t
+from libc.stdint cimport uint64_t, uintptr_t
 
 cimport dpctl._backend as c
 from dpctl._ffi cimport checked
-from dpctl._pending cimport conclude, wait_until_ended
+from dpctl._lender cimport Lender, lender_of
+from dpctl._pending cimport SLICE_NS, conclude, wait_until_ended
 from dpctl._sycl_event cimport SyclEvent
 from dpctl._sycl_queue cimport SyclQueue
 
@@ -66,10 +67,13 @@ cdef Array new_array(SyclQueue queue, object shape, object dtype, object kind):
     dtype = _values.array_dtype(dtype)
     cdef tuple extents = read_shape(shape) + dtype.shape
     dtype = dtype.base
-    if min(extents, default=0) < 0:
-        raise ValueError(f"the shape {extents} has a negative extent")
-    # Even an empty array's strides must fit.
-    if count_of(tuple([extent or 1 for extent in extents])) * dtype.itemsize > sys.maxsize:
+    span = dtype.itemsize
+    for extent in extents:
+        if extent < 0:
+            raise ValueError(f"the shape {extents} has a negative extent")
+        # Even an empty array's strides must fit.
+        span *= extent or 1
+    if span > sys.maxsize:
         raise ValueError(f"an array of shape {extents} and dtype {dtype} is too large to address")
     cdef Storage storage = allocate(queue, count_of(extents) * dtype.itemsize, kind)
     return assemble(storage, queue, dtype, extents, c_strides(extents, dtype.itemsize), 0)
@@ -264,11 +268,8 @@ cdef class Array:
         if self.storage.kind == c.DPCTL_USM_DEVICE or copy or not self.size:
             values = download(self)
         else:
-            # NumPy would replace an exception from this wait with one of its own.
-            self.storage.lend()
-            values = np.ndarray(
-                self.shape, self.dtype, self.storage, self.range.offset, self.strides
-            )
+            loan = self.storage.settle().lend(self.storage)
+            values = np.ndarray(self.shape, self.dtype, loan, self.range.offset, self.strides)
         if copy is False and dtype is not None and dtype != self.dtype:
             raise ValueError(f"converting {self.dtype} to {np.dtype(dtype)} needs a copy")
         return np.asarray(values, dtype)
@@ -298,7 +299,7 @@ cdef class Array:
             raise ValueError(f"the strides {self.strides} are not whole elements of {self.dtype}")
         strides = tuple([stride // self.itemsize for stride in self.strides])
         return {
-            "data": (<uintptr_t>self.storage.lend() + self.range.offset, True),
+            "data": (<uintptr_t>self.storage.lend_for_good() + self.range.offset, True),
             "shape": self.shape,
             "strides": None if self.is_c_contiguous else strides,
             "typestr": self.dtype.str,

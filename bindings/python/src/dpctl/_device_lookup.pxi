@@ -103,3 +103,20 @@ def select_gpu_device():
 def select_accelerator_device():
     """The first accelerator. Raises `SyclDeviceCreationError` without any."""
     return select_device(c.DPCTLAcceleratorSelector_Create(), SyclDeviceCreationError)
+
+
+def select_local_rank_device(filter_string=None):
+    """This process's own device in an MPI job, by its rank among the processes on this machine.
+
+    The ranks take turns at the best devices, or at those that a filter string such as "gpu" names.
+    A process that no launcher has started is rank 0.
+    """
+    cdef c.DPCTLSyclDeviceSelectorRef among = NULL
+    if filter_string is not None:
+        text = c_string(filter_string, "a filter string")
+        among = c.DPCTLFilterSelector_Create(text)
+        checked(among, SyclDeviceCreationError)
+    try:
+        return select_device(c.DPCTLLocalRankSelector_Create(among), SyclDeviceCreationError)
+    finally:
+        c.DPCTLDeviceSelector_Delete(among)

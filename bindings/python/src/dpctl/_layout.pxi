@@ -8,6 +8,8 @@ cdef enum:
 
 cdef tuple read_shape(object shape):
     """A tuple of integers, from one integer or a sequence of them."""
+    if type(shape) is int:
+        return (shape,)
     try:
         if hasattr(shape, "__len__") and getattr(shape, "ndim", 1):
             return tuple([to_int(extent) for extent in shape])

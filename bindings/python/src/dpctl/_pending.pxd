@@ -2,6 +2,11 @@ cimport dpctl._backend as c
 from dpctl._sycl_event cimport SyclEvent
 
 
+cdef enum:
+    # The longest that a call may wait without looking for Ctrl-C.
+    SLICE_NS = 50_000_000
+
+
 cdef int keep_alive(
     object objects, object event, c.DPCTLSyclEventRef event_ref, c.DPCTLSyclQueueRef queue
 ) except -1

@@ -7,7 +7,7 @@ from cpython.ref cimport Py_INCREF
 from libc.stdint cimport uint64_t, uintptr_t
 
 cimport dpctl._backend as c
-from dpctl._ffi cimport failure
+from dpctl._ffi cimport failure, take_text, warn
 from dpctl._sycl_event cimport SyclEvent
 
 import os
@@ -16,9 +16,6 @@ import time
 from collections import OrderedDict, deque
 
 include "_holds.pxi"
-
-# The longest that Ctrl-C goes unnoticed.
-cdef uint64_t SLICE_NS = 50_000_000
 
 # Python runs signal handlers on this thread only, so the others wait without a time limit.
 cdef unsigned long main_thread = threading.main_thread().ident
@@ -61,7 +58,8 @@ cdef int finish_wait(c.DPCTLSyclEventRef event, c.DPCTLSyclQueueRef queue) excep
     release_after_wait(event, queue)
     if error is not None:
         raise error
-    return 0
+    cdef const char *advice = c.DPCTLService_TakeAdvice()
+    return 0 if advice == NULL else warn(take_text(advice))
 
 
 cdef int wait_for_event(c.DPCTLSyclEventRef event) except -1:

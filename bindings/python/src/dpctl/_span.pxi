@@ -30,7 +30,9 @@ cdef class Span:
 
     cdef void *address(self) except? NULL:
         """For a command that takes no tracked memory. This waits for those that use it."""
-        return <void *>self.start if self.storage is None else self.storage.lend() + self.start
+        if self.storage is None:
+            return <void *>self.start
+        return self.storage.lend_for_good() + self.start
 
 
 cdef int read_array(Span span, Array array) except -1:
@@ -54,6 +56,13 @@ cdef int read_pointer(Span span, SyclQueue queue, object pointer) except -1:
     return 0
 
 
+cdef inline bint is_plain_matrix(Py_buffer *view) noexcept:
+    """Whether it is in C's order, with at least two rows and two columns."""
+    if view.ndim < 2 or view.len == 0 or not PyBuffer_IsContiguous(view, b"C"):
+        return False
+    return view.shape[0] > 1 and view.shape[view.ndim - 1] > 1
+
+
 cdef int read_buffer(Span span, object source, bint writable) except -1:
     cdef HostBuffer buffer = host_buffer(source, writable)
     span.owner, span.start, span.size = buffer, <size_t>buffer.view.buf, buffer.view.len
@@ -62,7 +71,9 @@ cdef int read_buffer(Span span, object source, bint writable) except -1:
         span.dtype = source.dtype
     elif buffer.view.itemsize > 1:
         span.dtype = _values.buffer_dtype(source)
-    if buffer.view.ndim > 1:
+    if is_plain_matrix(&buffer.view):
+        span.order = "C"
+    elif buffer.view.ndim > 1:
         described = source if isinstance(source, np.ndarray) else memoryview(source)
         span.order = _values.axis_order(described.shape, described.strides)
     return 0
@@ -82,6 +93,8 @@ cdef Storage storage_behind(object view):
             return (<Array>view).storage
         if isinstance(view, np.ndarray):
             view = view.base
+        elif type(view) is Loan:
+            view = (<Loan>view).owner
         elif isinstance(view, _Memory):
             view = (<_Memory>view).reference_obj
         else:
@@ -112,7 +125,7 @@ cdef Span span_of(SyclQueue queue, object source, bint writable):
     # A view of an Array's memory is ordered like the Array itself.
     if span.owner is not None and (storage := storage_behind(source)) is not None:
         span.storage = storage
-        span.start -= <size_t>span.storage.address
+        span.start -= <size_t>span.storage.lender.start
     return span
 
 

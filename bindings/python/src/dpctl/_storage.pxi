@@ -9,13 +9,15 @@ cdef dict KIND_NAMES = {kind: name for name, kind in KINDS.items()}
 @cython.final
 @cython.no_gc
 cdef class Storage:
-    """One allocation. Shared and host memory is a Python buffer, for NumPy's views to keep."""
+    """One allocation."""
 
     def __dealloc__(self):
+        if self.lender is not None:
+            self.lender.moves = False
         c.DPCTLTrackedMemory_Delete(self.ref)
 
-    cdef char *lend(self) except NULL:
-        """Waits for its commands, and gives its address."""
+    cdef Lender settle(self):
+        """Waits for its commands, after which it can be lent."""
         # The library's own wait could not be interrupted.
         cdef c.DPCTLEventVectorRef events = c.DPCTLTrackedMemory_GetPendingEvents(self.ref, True)
         cdef SyclEvent event
@@ -29,20 +31,24 @@ cdef class Storage:
         cdef void *address
         with nogil:
             address = c.DPCTLTrackedMemory_Lend(self.ref)
-        self.address = <char *>checked(address, RuntimeError)
-        return self.address
+        checked(address, RuntimeError)
+        if self.lender is None:
+            # Making one may let another thread run, and do the same.
+            lender = lender_of(address, self.size, self.queue)
+            self.lender = self.lender or lender
+        return self.lender
 
-    def __getbuffer__(self, Py_buffer *view, int flags):
-        if self.kind == c.DPCTL_USM_DEVICE:
-            raise BufferError("the host cannot reach device memory")
-        PyBuffer_FillInfo(view, self, self.lend(), self.size, False, flags)
+    cdef char *lend_for_good(self) except NULL:
+        """Waits for its commands, and gives its address."""
+        self.settle().lend_for_good()
+        return <char *>self.lender.start
 
 
 cdef Storage allocate(SyclQueue queue, size_t size, object kind):
     if not isinstance(kind, str) or kind not in KINDS:
         raise ValueError(f"{kind!r} is not a kind of memory: choose from {', '.join(KINDS)}")
     cdef Storage storage = Storage.__new__(Storage)
-    storage.kind, storage.size = KINDS[kind], size
+    storage.kind, storage.size, storage.queue = KINDS[kind], size, queue
     with nogil:
         storage.ref = c.DPCTLTrackedMemory_Create(queue._ref, storage.kind, size, 0)
     checked(storage.ref, USMAllocationError)

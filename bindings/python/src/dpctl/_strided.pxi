@@ -4,7 +4,7 @@ cdef enum:
     # The longest element that the library's fill takes.
     MAX_FILL_BYTES = 128
     # Host data up to this size is set aside, so that its upload need not be waited for.
-    MAX_SNAPSHOT_BYTES = 64 * 1024
+    MAX_SNAPSHOT_BYTES = 32 * 1024
 
 # One end of a copy or fill, with room for its strides.
 cdef struct End:
@@ -28,14 +28,16 @@ cdef size_t read_extents(tuple shape, size_t *into) except? 0:
     return len(shape)
 
 
-cdef c.DPCTLSyclEventRef submit_copy(Array like, End *to, End *source) except NULL:
+cdef c.DPCTLSyclEventRef submit_copy(Array like, End *to, End *source, bint will_wait) except NULL:
     """Copies elements of the shape and the size of those of `like`, on its queue."""
     cdef size_t[MAX_AXES] shape
     cdef size_t rank = read_extents(like.shape, shape)
+    cdef uint64_t patience = SLICE_NS if will_wait else 0
     cdef c.DPCTLSyclEventRef ref
     with nogil:
         ref = c.DPCTLQueue_CopyStrided(
-            like.sycl_queue._ref, &to.operand, &source.operand, like.itemsize, shape, rank, NULL, 0
+            like.sycl_queue._ref, &to.operand, &source.operand, like.itemsize, shape, rank,
+            NULL, 0, patience,
         )
     checked(ref, RuntimeError)
     return ref
@@ -67,12 +69,16 @@ cdef int copy_from_array(Array array, Array values) except -1:
     strides = broadcast(values.shape, values.strides, array.shape)
     describe(&to, array.range.memory, array.range.offset, array.strides)
     describe(&source, values.range.memory, values.range.offset, strides)
-    c.DPCTLEvent_Delete(submit_copy(array, &to, &source))
+    c.DPCTLEvent_Delete(submit_copy(array, &to, &source, False))
     return 0
 
 
 cdef uintptr_t address_of(object ndarray) except? 0:
-    return ndarray.__array_interface__["data"][0]
+    cdef Py_buffer view
+    PyObject_GetBuffer(ndarray, &view, PyBUF_STRIDES)
+    cdef uintptr_t address = <uintptr_t>view.buf
+    PyBuffer_Release(&view)
+    return address
 
 
 cdef int copy_from_host(Array array, object values) except -1:
@@ -86,7 +92,8 @@ cdef int copy_from_host(Array array, object values) except -1:
         return fill(array, values.tobytes())
     describe(&to, array.range.memory, array.range.offset, array.strides)
     describe(&source, NULL, address_of(values), strides)
-    conclude(array.sycl_queue._ref, submit_copy(array, &to, &source), values, not is_small)
+    cdef c.DPCTLSyclEventRef ref = submit_copy(array, &to, &source, not is_small)
+    conclude(array.sycl_queue._ref, ref, values, not is_small)
     return 0
 
 
@@ -95,7 +102,7 @@ cdef object download(Array array):
     result = np.empty(array.shape, array.dtype)
     describe(&to, NULL, address_of(result), result.strides)
     describe(&source, array.range.memory, array.range.offset, array.strides)
-    cdef c.DPCTLSyclEventRef ref = submit_copy(array, &to, &source)
+    cdef c.DPCTLSyclEventRef ref = submit_copy(array, &to, &source, True)
     try:
         conclude(array.sycl_queue._ref, ref, result, True)
     except RuntimeError:

@@ -1,7 +1,13 @@
 """Queues, and the commands that they take."""
 
 cimport cython
-from cpython.buffer cimport PyBUF_SIMPLE, PyBuffer_Release, PyObject_CheckBuffer, PyObject_GetBuffer
+from cpython.buffer cimport (
+    PyBUF_SIMPLE,
+    PyBuffer_IsContiguous,
+    PyBuffer_Release,
+    PyObject_CheckBuffer,
+    PyObject_GetBuffer,
+)
 from cpython.long cimport PyLong_AsLongLongAndOverflow
 from cpython.mem cimport PyMem_Free, PyMem_Malloc
 from cpython.pyport cimport PY_SSIZE_T_MAX
@@ -25,7 +31,8 @@ from dpctl._ffi cimport (
     warn,
 )
 from dpctl._handle cimport _Handle
-from dpctl._pending cimport conclude, keep_alive, wait_for_queue
+from dpctl._lender cimport Loan
+from dpctl._pending cimport SLICE_NS, conclude, keep_alive, wait_for_queue
 from dpctl._sycl_context cimport SyclContext
 from dpctl._sycl_device cimport SyclDevice, find_device
 from dpctl._sycl_event cimport SyclEvent

@@ -21,17 +21,19 @@ cdef SyclEvent submit_copy(
     cdef c.DPCTLSyclEventRef ref
     cdef ptrdiff_t stride = 1
     cdef c.DPCTLStridedOperand to_end = to.operand(&stride), source_end = source.operand(&stride)
+    cdef uint64_t patience = SLICE_NS if wait else 0
     check_length(to, count, 1, "destination")
     check_length(source, count, 1, "source")
     check_copy(to, source, dtype)
     with nogil:
         if to_end.memory or source_end.memory:
             ref = c.DPCTLQueue_CopyStrided(
-                queue._ref, &to_end, &source_end, 1, &count, 1, after.refs, after.count
+                queue._ref, &to_end, &source_end, 1, &count, 1, after.refs, after.count, patience
             )
         else:
-            ref = c.DPCTLQueue_MemcpyWithEvents(
-                queue._ref, <void *>to.start, <void *>source.start, count, after.refs, after.count
+            ref = c.DPCTLQueue_MemcpyEagerly(
+                queue._ref, <void *>to.start, <void *>source.start, count,
+                after.refs, after.count, patience,
             )
     if to.owner is None and source.owner is None:
         return conclude(queue._ref, ref, None, wait)

@@ -22,6 +22,7 @@ TAG_DTYPES = {tag: np.dtype(code) for tag, code in [*enumerate(SCALARS), (_HALF_
 ELEMENT_TAGS = {dtype: tag for tag, dtype in TAG_DTYPES.items()} | {
     np.dtype(bool): SCALARS.index("u1")
 }
+_NUMBERS: dict[type, np.dtype[Any]] = {dtype.type: dtype for dtype in ELEMENT_TAGS}
 # The names that have 4 bytes in OpenCL C and 8 in NumPy, and what they mean in each.
 _AMBIGUOUS = {"float": ("f4", "f8"), "int": ("i4", "i8"), "uint": ("u4", "u8")}
 
@@ -115,6 +116,8 @@ def pack_lanes(values: Sequence[Any], dtype: np.dtype[Any], lanes: int) -> bytes
 
 def array_dtype(dtype: DTypeLike | None) -> np.dtype[Any]:
     """The dtype, if an `Array` can have it."""
+    if type(dtype) is type and (known := _NUMBERS.get(dtype)) is not None:
+        return known
     if dtype is None:
         raise TypeError('an Array needs a dtype, such as "f4" or np.int32')
     if problem := _ambiguity(dtype):

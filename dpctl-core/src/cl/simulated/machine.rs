@@ -66,12 +66,16 @@ pub(crate) struct Machine {
     pub(super) pending: BTreeMap<usize, Command>,
     /// Each kernel's argument.
     pub(super) arguments: BTreeMap<usize, usize>,
+    /// Each pinned buffer's bytes, which are ordinary memory to the device.
+    pub(super) buffers: BTreeMap<usize, Vec<u8>>,
     /// By the host's address, which is aligned within `host`.
     allocations: BTreeMap<usize, Allocation>,
     /// The size and the flags of each mapped range, by its address.
     mappings: BTreeMap<usize, (usize, u64)>,
     /// Whether each context is of the platform on which concurrent waits deadlock.
     pub(super) has_fragile_waits: bool,
+    /// Whether each is of the one on which a kernel may write memory that is mapped for reading.
+    pub(super) reads_beside_kernels: bool,
     pub(super) waiters: usize,
     /// Whether status queries fail, although the device works.
     pub(crate) queries_fail: bool,
@@ -163,7 +167,9 @@ impl Machine {
         match command.work {
             Work::Nothing | Work::User => {}
             Work::Increment(at) => {
-                self.forbid(self.is_mapped(at), "a kernel wrote mapped memory");
+                let is_harmless = |flags| self.reads_beside_kernels && flags == CL_MAP_READ;
+                let is_mapped = (self.mappings.get(&at)).is_some_and(|m| !is_harmless(m.1));
+                self.forbid(is_mapped, "a kernel wrote mapped memory");
                 let word = self.on_device(at, 4).cast::<u32>();
                 // SAFETY: `on_device` gives as many bytes as it is asked for.
                 unsafe { word.write_unaligned(word.read_unaligned().wrapping_add(1)) };

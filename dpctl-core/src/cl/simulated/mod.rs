@@ -18,7 +18,7 @@ use self::machine::{Callback, Kind, Work};
 use super::api::Api;
 use crate::sync;
 
-/// Bursts and native barriers; emulated barriers and one waiter at a time; and no row.
+/// Bursts and pinned buffers; emulated barriers and one waiter at a time; and native barriers.
 const PLATFORMS: [&str; 3] = ["NVIDIA CUDA", "Intel(R) OpenCL", "Unknown"];
 /// The handle of the first platform and of its device, above any that the machine gives out.
 const FIRST_PLATFORM: usize = 1 << 40;
@@ -69,6 +69,7 @@ macro_rules! entry_points {
                 clReleaseProgram: Some(release),
                 clReleaseKernel: Some(release),
                 clReleaseEvent: Some(release),
+                clReleaseMemObject: Some(release),
                 $($name: Some($name),)+
                 ..Api::default()
             });
@@ -112,6 +113,7 @@ entry_points! {
         _: *const isize, _: u32, devices: *const Handle,
         _: Option<unsafe extern "C" fn(*const c_char, *const c_void, usize, Handle)>, _: Handle, _: *mut i32
     ) -> Handle {
+        machine().reads_beside_kernels = (*devices).addr() == FIRST_PLATFORM;
         machine().has_fragile_waits = (*devices).addr() == FIRST_PLATFORM + 1;
         new_handle()
     }
@@ -171,6 +173,26 @@ entry_points! {
 
     fn clSVMFree(_: Handle, pointer: Handle) {
         machine().free(pointer.addr());
+    }
+
+    fn clCreateBuffer(_: Handle, _: u64, bytes: usize, _: Handle, _: *mut i32) -> Handle {
+        let buffer = new_handle();
+        machine().buffers.insert(buffer.addr(), vec![0; bytes]);
+        buffer
+    }
+
+    fn clEnqueueMapBuffer(
+        queue: Handle, buffer: Handle, _: u32, _: u64, _: usize, _: usize,
+        n: u32, wait: *const Handle, event: *mut Handle, _: *mut i32
+    ) -> Handle {
+        enqueue(queue, Kind::Plain, Work::Nothing, n, wait, event);
+        machine().buffers.entry(buffer.addr()).or_default().as_mut_ptr().cast()
+    }
+
+    fn clEnqueueUnmapMemObject(
+        queue: Handle, _: Handle, _: Handle, n: u32, wait: *const Handle, event: *mut Handle
+    ) -> i32 {
+        enqueue(queue, Kind::Plain, Work::Nothing, n, wait, event)
     }
 
     fn clEnqueueNDRangeKernel(

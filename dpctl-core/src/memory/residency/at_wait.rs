@@ -87,8 +87,9 @@ impl Residency {
             };
             record.advance();
             // A stay that is not over will post another notice.
-            let is_away = record.copies.purpose().is_none();
-            if !(is_away && record.returns_at_waits && record.stay.is_over()) {
+            let is_away = record.host_purpose().is_none();
+            let is_due = is_away && record.returns_at_waits && record.stay.is_over();
+            if !is_due || self.puts_off_return(block, record) {
                 continue;
             }
             let purpose = match record.is_viewed() {

@@ -85,7 +85,7 @@ impl Residency {
                     later.push(*block);
                     None
                 }
-                _ => record.join_last_stay(timeline, earlier)?,
+                _ => record.join_last_stay(timeline, &service_queue, earlier)?,
             };
             dependencies.commands.extend(must_wait_for);
         }
@@ -151,14 +151,16 @@ impl Record {
     /// Whether the block's bytes cannot be sent, or left, for a command behind `earlier` on
     /// `timeline` until a host task has had its turn.
     fn needs_later_stay(&mut self, timeline: &Timeline, earlier: &[Arc<Command>]) -> bool {
-        match self
-            .copies
-            .purpose()
-            .filter(|_| self.later_stays.is_empty())
-        {
+        let is_next = || earlier.iter().all(|c| c.poll()) && timeline.is_idle();
+        match self.host_purpose().filter(|_| self.later_stays.is_empty()) {
+            // Had the block not missed its return, work on the host ahead of the command could use it.
+            None if self.missed_return.is_some() && self.last_stay().is_over() => {
+                let may_be_foreign = timeline.backend().is_exported() && !is_next();
+                may_be_foreign || timeline.scheduler().has_closed_gates()
+            }
             None => self.last_stay().ends_in_task(),
             // The changes to a mirror are collected at once, which would miss those of a task.
-            Some(Purpose::Mirror) => !(earlier.iter().all(|c| c.poll()) && timeline.is_idle()),
+            Some(Purpose::Mirror) => !is_next(),
             Some(_) => false,
         }
     }
@@ -167,13 +169,18 @@ impl Record {
     fn join_last_stay(
         &mut self,
         timeline: &Arc<Timeline>,
+        service_queue: &Arc<Timeline>,
         earlier: &[Arc<Command>],
     ) -> Result<Option<Arc<Command>>> {
         if let Some((gate, _)) = self.later_stays.back() {
             return Ok(Some(Arc::clone(gate)));
         }
+        if self.host_purpose().is_none() && self.copies.purpose().is_some() {
+            // This ends a refresh, whose thread must not be left waiting behind a user's queue.
+            return self.move_toward(Goal::Device, service_queue, &[]);
+        }
         // The unmap waits for all that the command does, since a task among that may write the block.
-        let begins_stay = self.copies.purpose().is_some();
+        let begins_stay = self.host_purpose().is_some();
         let unmap = self.move_toward(Goal::Device, timeline, earlier)?;
         if begins_stay {
             self.stay = Stay::default();

@@ -2,7 +2,7 @@
 //!
 //! [`place`] is the state machine of one block, and the rest decides when to drive it. A block goes
 //! to the device ahead of the first command that uses it ([`for_command`]). It comes back by the
-//! policy that its allocation chose: [`at_wait`] or [`on_request`].
+//! policy that its allocation chose: [`at_wait`], which may be [`put_off`], or [`on_request`].
 //!
 //! A map is enqueued only once it has nothing to wait for, on an in-order *service queue* of our own.
 //! So no wait for memory is ever stuck behind another queue's work.
@@ -11,13 +11,16 @@ mod at_wait;
 mod for_command;
 mod on_request;
 mod place;
+mod put_off;
 mod stay;
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::ops::Range;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock, Weak};
 
 use self::place::{Goal, Purpose, TwoCopies};
+pub use self::put_off::Migration;
+use self::put_off::MissedReturn;
 use self::stay::Stay;
 use super::Block;
 use crate::error::Result;
@@ -38,6 +41,11 @@ pub enum HostAccess {
 pub(super) struct Residency {
     scheduler: Arc<Scheduler>,
     table: Mutex<Table>,
+    itself: Weak<Self>,
+    /// What [`Migration::Default`] stands for.
+    default_migration: Migration,
+    /// Set once the user has been warned of a block that keeps crossing.
+    has_advised: OnceLock<()>,
 }
 
 /// Blocks are named by their addresses.
@@ -62,6 +70,10 @@ struct Record {
     policy: HostAccess,
     /// Whether the block comes back at waits: it is automatic, and somebody may want its bytes.
     returns_at_waits: bool,
+    migration: Migration,
+    missed_return: Option<MissedReturn>,
+    /// How often its allocation has come back under the default policy.
+    returns: usize,
     /// The commands that have used the block since the device last got it.
     stay: Stay,
     /// The stays that cannot begin until a host task has had the block, each with its gate.
@@ -121,10 +133,13 @@ impl Table {
 }
 
 impl Residency {
-    pub(super) fn new(scheduler: &Arc<Scheduler>) -> Arc<Self> {
-        Arc::new(Self {
+    pub(super) fn new(scheduler: &Arc<Scheduler>, default_migration: Migration) -> Arc<Self> {
+        Arc::new_cyclic(|itself| Self {
             scheduler: Arc::clone(scheduler),
             table: Mutex::default(),
+            itself: itself.clone(),
+            default_migration,
+            has_advised: OnceLock::new(),
         })
     }
 
@@ -136,6 +151,9 @@ impl Residency {
             copies: TwoCopies::new(block.locate(block.address), block.capacity),
             policy,
             returns_at_waits: false,
+            migration: Migration::Default,
+            missed_return: None,
+            returns: 0,
             stay: Stay::default(),
             later_stays: VecDeque::new(),
             views: None,
@@ -172,6 +190,7 @@ impl Residency {
         record.advance();
         record.copies.discard_changes();
         record.stay = Stay::default();
+        (record.migration, record.missed_return, record.returns) = Default::default();
         true
     }
 

@@ -79,6 +79,11 @@ impl TwoCopies {
         }
     }
 
+    /// Whether the device has the right bytes, and no move is under way.
+    pub(super) fn is_on_device(&self) -> bool {
+        matches!(self.place, Place::Device)
+    }
+
     /// The last move, until [`Self::advance`] has seen it end.
     pub(super) fn pending_move(&self) -> Option<&Arc<Command>> {
         match &self.place {

@@ -8,6 +8,7 @@ mod on_host;
 
 use std::ffi::c_void;
 use std::sync::Arc;
+use std::time::Duration;
 
 use smallvec::SmallVec;
 
@@ -29,7 +30,8 @@ use crate::{cl, os};
 impl Queue {
     /// Submits a copy between two arrays, each given by the address of its first element and by its
     /// strides in bytes. Either may be in USM or in ordinary host memory. Strides may be negative, and
-    /// the source's may be zero. If the arrays overlap, the whole source is read first.
+    /// the source's may be zero. If the arrays overlap, the whole source is read first. `patience` is as
+    /// for [`Self::copy_eagerly`], or zero.
     ///
     /// # Safety
     ///
@@ -40,12 +42,13 @@ impl Queue {
         (from, from_strides): (*const c_void, &[isize]),
         elements: Elements,
         after: &[&Event],
+        patience: Duration,
     ) -> Result<Event> {
         os::check_not_forked()?;
         let to = (to.expose_provenance(), to_strides);
         match Transfer::new(to, (from.expose_provenance(), from_strides), elements)? {
             // SAFETY: the caller's promise.
-            Some(transfer) => unsafe { self.transfer(transfer, after) },
+            Some(transfer) => unsafe { self.transfer(transfer, after, patience) },
             None => self.marker(after),
         }
     }
@@ -83,7 +86,10 @@ impl Queue {
                 self.transfer_on_device(&transfer, Some(element), after)
             } else {
                 let from = Input::Pattern(Pattern::from_slice(element));
-                self.submit(Op::Strided(&HostTransfer::new(transfer, to, from)), after)
+                self.submit(
+                    Op::Strided(&HostTransfer::new(transfer, to, from), Duration::ZERO),
+                    after,
+                )
             }
         }
     }
@@ -101,7 +107,12 @@ impl Queue {
     /// # Safety
     ///
     /// As for [`Self::copy_strided`].
-    unsafe fn transfer(&self, transfer: Transfer, after: &[&Event]) -> Result<Event> {
+    unsafe fn transfer(
+        &self,
+        transfer: Transfer,
+        after: &[&Event],
+        patience: Duration,
+    ) -> Result<Event> {
         let to = self.operand(&transfer, End::To)?;
         let from = self.operand(&transfer, End::From)?;
         let is_own = (to.block().is_some(), from.block().is_some());
@@ -110,27 +121,27 @@ impl Queue {
             match is_own {
                 _ if transfer.is_identity() => self.marker(after),
                 _ if transfer.may_overlap() => {
-                    self.via_device(transfer.detour(End::To, true), after)
+                    self.via_device(transfer.detour(End::To, true), after, patience)
                 }
                 _ if transfer.axes.is_empty() => {
                     let (to, from) = (cl::pointer(transfer.to), cl::pointer(transfer.from));
-                    self.copy(to, from, transfer.run, after)
+                    self.copy_eagerly(to, from, transfer.run, after, patience)
                 }
                 _ if self.host_is_faster() || is_own == (false, false) => {
                     let transfer = HostTransfer::new(transfer, to, Input::Memory(from));
-                    self.submit(Op::Strided(&transfer), after)
+                    self.submit(Op::Strided(&transfer, patience), after)
                 }
                 (true, true) => self.transfer_on_device(&transfer, None, after),
                 // Only dense memory crosses the bus. A buffer that is laid out like the ordinary end
                 // makes that step a plain copy.
                 (true, _) if transfer.is_dense(End::From) => {
-                    self.via_device(transfer.detour(End::From, true), after)
+                    self.via_device(transfer.detour(End::From, true), after, patience)
                 }
                 (false, _) if transfer.is_dense(End::To) => {
-                    self.via_device(transfer.detour(End::To, false), after)
+                    self.via_device(transfer.detour(End::To, false), after, patience)
                 }
-                (true, _) => self.via_host(transfer.detour(End::To, true), after),
-                (false, _) => self.via_host(transfer.detour(End::From, true), after),
+                (true, _) => self.via_host(transfer.detour(End::To, true), after, patience),
+                (false, _) => self.via_host(transfer.detour(End::From, true), after, patience),
             }
         }
     }
@@ -138,10 +149,16 @@ impl Queue {
     /// # Safety
     ///
     /// As for [`Self::copy_strided`].
-    unsafe fn via_device(&self, detour: Detour, after: &[&Event]) -> Result<Event> {
+    unsafe fn via_device(
+        &self,
+        detour: Detour,
+        after: &[&Event],
+        patience: Duration,
+    ) -> Result<Event> {
         let buffer = self.allocate(AllocationRequest::new(UsmKind::Device, detour.bytes))?;
         // SAFETY: the caller's promise, and the buffer is not reused before the steps have ended.
-        let last = unsafe { self.in_two_steps(detour.steps(buffer.as_ptr().addr()), after) }?;
+        let last =
+            unsafe { self.in_two_steps(detour.steps(buffer.as_ptr().addr()), after, patience) }?;
         buffer.free_after([Arc::clone(last.command())].into_iter().collect());
         Ok(last)
     }
@@ -149,13 +166,18 @@ impl Queue {
     /// # Safety
     ///
     /// As for [`Self::copy_strided`].
-    unsafe fn via_host(&self, detour: Detour, after: &[&Event]) -> Result<Event> {
+    unsafe fn via_host(
+        &self,
+        detour: Detour,
+        after: &[&Event],
+        patience: Duration,
+    ) -> Result<Event> {
         let (bytes, mut buffer) = (detour.bytes, Vec::<u8>::new());
         (buffer.try_reserve_exact(bytes))
             .map_err(|_| error!(OutOfMemory, "the host has no room for {bytes} bytes"))?;
         let steps = detour.steps(buffer.as_mut_ptr().expose_provenance());
         // SAFETY: the caller's promise. The first step fills the buffer, which outlives the second.
-        let last = unsafe { self.in_two_steps(steps, after) }?;
+        let last = unsafe { self.in_two_steps(steps, after, patience) }?;
         last.keep_until_end(buffer);
         Ok(last)
     }
@@ -169,12 +191,13 @@ impl Queue {
         &self,
         [first, second]: [Transfer; 2],
         after: &[&Event],
+        patience: Duration,
     ) -> Result<Event> {
         // SAFETY: the caller's promise.
-        let first = unsafe { self.transfer(first, after) }?;
+        let first = unsafe { self.transfer(first, after, patience) }?;
         let after: SmallVec<[_; 8]> = after.iter().copied().chain([&first]).collect();
         // SAFETY: as above.
-        match unsafe { self.transfer(second, &after) } {
+        match unsafe { self.transfer(second, &after, patience) } {
             Ok(second) => {
                 second
                     .command()

@@ -98,7 +98,7 @@ impl Queue {
             offset: None,
         };
         // SAFETY: the caller's promise. The kernel touches each word of the transfer once, and no other.
-        unsafe { self.launch(&kernel, &range, &args, after) }
+        unsafe { self.launch_with(&kernel, &range, &args, None, after) }
     }
 
     fn strided_kernel(&self, variant: Variant) -> Result<Kernel> {

@@ -52,6 +52,8 @@ pub(crate) struct Timeline {
 struct State {
     order: Order,
     burst: Burst,
+    /// Whether the user had dropped the event of the last launch to be retired.
+    drops_events: bool,
     /// By position. On an out-of-order queue, some after the first may be settled.
     in_flight: VecDeque<Arc<Command>>,
     /// The position after the last barrier of an out-of-order queue, or zero.
@@ -93,7 +95,8 @@ impl Timeline {
     ) -> Result<Arc<Self>> {
         let backend = &scheduler.backend;
         let mut properties = 0;
-        let in_order = in_order || !device.info().out_of_order_queues;
+        let in_order =
+            in_order || !device.info().out_of_order_queues || backend.driver.tuning.queues_in_order;
         if !in_order {
             properties |= CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE;
         }
@@ -142,6 +145,7 @@ impl Timeline {
             state: Mutex::new(State {
                 order: Order::of(is_in_order, &scheduler.backend.driver),
                 burst: Burst::None,
+                drops_events: false,
                 in_flight: VecDeque::new(),
                 after_barrier: 0,
                 marked: 0,
@@ -320,7 +324,11 @@ impl Timeline {
 
     #[inline]
     fn retire_locked(&self, state: &mut State) {
-        while state.in_flight.pop_front_if(|c| c.is_settled()).is_some() {}
+        while let Some(retired) = state.in_flight.pop_front_if(|c| c.is_settled()) {
+            if retired.label().kernel().is_some() {
+                state.drops_events = !retired.has_events();
+            }
+        }
         let oldest = state.in_flight.front().and_then(|c| c.position());
         if oldest.is_none() {
             state.burst = Burst::None;
@@ -355,7 +363,7 @@ impl Timeline {
     }
 
     /// Whether some command is not settled. Unlike [`Self::is_idle`], this never asks the driver.
-    pub(super) fn has_commands_in_flight(&self) -> bool {
+    pub(crate) fn has_commands_in_flight(&self) -> bool {
         self.retired.load(Ordering::Acquire) < self.submitted()
     }
 

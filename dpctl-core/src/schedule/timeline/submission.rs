@@ -49,6 +49,9 @@ impl<'a> Submission<'a> {
         earlier: &[Arc<Command>],
         command: impl FnOnce(Enqueue) -> Result<cl::Event>,
     ) -> Result<Arc<Command>> {
+        if self.can_close_burst(dependencies.commands.iter().chain(earlier)) {
+            return self.close_burst_with(label, dependencies, command);
+        }
         let event = self.call_driver(dependencies.commands.iter().chain(earlier), command)?;
         let follows = self.next_follows();
         Ok(self.record(label, Some(event), dependencies, follows))

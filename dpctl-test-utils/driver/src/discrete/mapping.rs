@@ -74,7 +74,7 @@ pub(super) unsafe fn map(
                 allocation,
                 direction: Direction::ToHost,
                 start,
-                host: start,
+                host: allocation.unprotected(start),
                 length,
             }
             .enqueue(command)?;
@@ -114,7 +114,7 @@ pub(super) unsafe fn unmap(command: &Command, start: usize) -> Result<(), cl_int
                 allocation,
                 direction: Direction::ToDevice,
                 start,
-                host: start,
+                host: allocation.unprotected(start),
                 length,
             }
             .enqueue(command)

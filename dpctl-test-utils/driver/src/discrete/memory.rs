@@ -6,6 +6,8 @@ use std::ptr;
 use dpctl_test_opencl::cl_context;
 use parking_lot::RwLock;
 
+use super::host_copy::{HostCopy, MIN_PAGED_BYTES, PAGE};
+
 const WORD: usize = size_of::<usize>();
 
 /// Smaller allocations may be recycled heap, whose old pointers would be translated and whose zeros
@@ -34,8 +36,9 @@ pub(super) struct Allocation {
     /// The real driver's allocation. It is `host` where that driver has its own two copies.
     pub(super) device: usize,
     size: usize,
-    /// The heap block that holds the host copy, or 0.
-    block: usize,
+    /// What the real driver gave, which `device` may lie a little way into.
+    pub(super) real: usize,
+    host_copy: Option<HostCopy>,
 }
 
 impl Allocation {
@@ -46,6 +49,11 @@ impl Allocation {
 
     pub(super) fn device_address(&self, host: usize) -> usize {
         self.device + (host - self.host)
+    }
+
+    /// Where we can reach the byte at `host`, even if the caller has protected it.
+    pub(super) fn unprotected(&self, host: usize) -> usize {
+        (self.host_copy).map_or(host, |copy| copy.ours + (host - copy.theirs))
     }
 
     /// Whether `length` bytes fit from `host`, which lies in the allocation.
@@ -62,25 +70,30 @@ pub(super) struct Memory {
     next_id: u64,
 }
 
+/// How many bytes to ask the real driver for, in order to emulate an allocation of `size`.
+pub(super) fn padded(size: usize) -> usize {
+    size.saturating_add(if size >= MIN_PAGED_BYTES { PAGE } else { 0 })
+}
+
 /// Records a real allocation, gives it a host copy if `emulate`, and returns the caller's address.
 ///
-/// To emulate, `device` must be `size` bytes that the host can write.
+/// To emulate, `real` must be [`padded`] bytes that the host can write.
 pub(super) unsafe fn add(
     context: cl_context,
-    device: usize,
+    real: usize,
     size: usize,
     emulate: bool,
 ) -> Option<usize> {
-    let (mut host, mut block) = (device, 0);
+    let is_paged = emulate && size >= MIN_PAGED_BYTES;
+    let device = real.next_multiple_of(if is_paged { PAGE } else { 1 });
+    let (mut host, mut host_copy) = (device, None);
     if emulate {
         // The two addresses agree in their low bits, so that a pointer which the caller aligns
         // within the allocation is as aligned in a kernel.
         let modulus = size.next_power_of_two().clamp(256, 1 << 30);
-        // SAFETY: `calloc` has no preconditions.
-        block = unsafe { libc::calloc(size + modulus, 1) } as usize;
-        if block == 0 {
-            return None;
-        }
+        let block = host_copy
+            .insert(HostCopy::new(size + modulus, is_paged)?)
+            .theirs;
         host = block + device.wrapping_sub(block) % modulus;
         if size <= POISON_LIMIT {
             // SAFETY: both copies are `size` writable bytes that nothing uses yet.
@@ -98,7 +111,8 @@ pub(super) unsafe fn add(
         host,
         device,
         size,
-        block,
+        real,
+        host_copy,
     };
     memory.allocations.insert(host, allocation);
     memory.hosts.insert(device, host);
@@ -110,8 +124,10 @@ pub(super) fn remove(host: usize) -> Option<Allocation> {
     let mut memory = MEMORY.write();
     let allocation = memory.allocations.remove(&host)?;
     memory.hosts.remove(&allocation.device);
-    // SAFETY: the block is null or from `calloc`, and its only record is gone.
-    unsafe { libc::free(allocation.block as *mut _) };
+    if let Some(copy) = allocation.host_copy {
+        // SAFETY: its only record is gone.
+        unsafe { copy.free() };
+    }
     Some(allocation)
 }
 

@@ -8,6 +8,7 @@
 //! drivers do. Any other keeps its own two copies, and we only check and count.
 
 mod buffer;
+mod host_copy;
 mod mapping;
 mod memory;
 mod transfer;
@@ -63,7 +64,7 @@ unsafe fn free(pointer: *const c_void) {
     if let Some(allocation) = memory::remove(pointer as usize) {
         mapping::forget(&allocation);
         // SAFETY: the real driver made this allocation in this context.
-        unsafe { LOADER.clSVMFree(allocation.context as _, allocation.device as _) };
+        unsafe { LOADER.clSVMFree(allocation.context as _, allocation.real as _) };
     }
 }
 
@@ -114,16 +115,13 @@ impl Layer for Discrete {
         }
         // SAFETY: the caller's arguments. A device that runs host code shares the host's memory.
         unsafe {
-            let device = self.0.clSVMAlloc(context, flags, size, alignment);
+            let emulate = runs_on_the_host(context) == Ok(true);
+            let padded = if emulate { memory::padded(size) } else { size };
+            let device = self.0.clSVMAlloc(context, flags, padded, alignment);
             if device.is_null() {
                 return device;
             }
-            let host = memory::add(
-                context,
-                device as usize,
-                size,
-                runs_on_the_host(context) == Ok(true),
-            );
+            let host = memory::add(context, device as usize, size, emulate);
             if host.is_none() {
                 self.0.clSVMFree(context, device);
             }

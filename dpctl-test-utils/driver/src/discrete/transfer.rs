@@ -28,7 +28,7 @@ pub(super) struct Transfer {
     pub(super) direction: Direction,
     /// The range's start in the allocation, as the caller knows it.
     pub(super) start: usize,
-    /// The other end: `start` itself for a map or an unmap, else the caller's own memory.
+    /// The other end: the host's copy for a map or an unmap, else the caller's own memory.
     pub(super) host: usize,
     pub(super) length: usize,
 }

@@ -1,4 +1,5 @@
 cimport dpctl._backend as c
+from dpctl._lender cimport Lender, Loan
 from dpctl._sycl_queue cimport SyclQueue
 
 
@@ -15,6 +16,10 @@ cdef api class _Memory [object Py_MemoryObject, type Py_MemoryType]:
     cdef readonly object reference_obj
     """The other library's object that it is a view of, or None."""
     cdef object __weakref__
+    # Only shared and host memory that a memory object allocated has one.
+    cdef Lender _lender
+    # Only the exporter of a memoryview has one.
+    cdef Loan _loan
 
     cdef c.DPCTLSyclUSMRef get_data_ptr(self) noexcept
 

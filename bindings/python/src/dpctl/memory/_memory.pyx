@@ -1,7 +1,7 @@
 """USM allocations."""
 
 cimport cython
-from cpython.buffer cimport PyBuffer_FillInfo
+from cpython.buffer cimport PyBUF_FULL_RO, PyBuffer_FillInfo
 from cpython.number cimport PyIndex_Check, PyNumber_Index
 from cpython.object cimport PyObject
 from cpython.pycapsule cimport PyCapsule_GetPointer, PyCapsule_IsValid
@@ -9,6 +9,7 @@ from libc.stdint cimport uintptr_t
 
 cimport dpctl._backend as c
 from dpctl._ffi cimport checked, failure, host_buffer, refuse_extras
+from dpctl._lender cimport lender_of
 from dpctl._sycl_context cimport SyclContext
 from dpctl._sycl_device cimport SyclDevice
 from dpctl._sycl_queue cimport SyclQueue
@@ -26,6 +27,7 @@ cdef object BLANK = object()
 cdef tuple KIND_NAMES = ("unknown", "device", "shared", "host")
 # Pickles name `_to_memory` and its arguments. Every version that was ever written must load.
 cdef int PICKLE_VERSION = 1
+cdef dict MIGRATIONS = {"on-wait": c.DPCTL_MIGRATE_ON_WAIT, "on-touch": c.DPCTL_MIGRATE_ON_TOUCH}
 
 
 cdef object class_of(int kind):
@@ -49,14 +51,38 @@ cdef int allocate(
             memory._start = c.DPCTLaligned_alloc_host(alignment, nbytes, queue._ref)
     checked(memory._start, USMAllocationError)
     memory.nbytes, memory.sycl_queue, memory._owns = nbytes, queue, True
+    if kind != c.DPCTL_USM_DEVICE:
+        memory._lender = lender_of(memory._start, nbytes, queue)
+        memory._lender.pause()
     return 0
 
 
 cdef int alias(_Memory memory, _Memory other) except -1:
     memory._start, memory.nbytes, memory.sycl_queue = other._start, other.nbytes, other.sycl_queue
     memory._base = other if other._owns else other._base
-    memory.reference_obj = other.reference_obj
+    memory.reference_obj, memory._lender = other.reference_obj, other._lender
     return 0
+
+
+cdef c.DPCTLSyclUSMRef give_out_address(_Memory memory) except NULL:
+    if memory._lender is not None:
+        memory._lender.lend_for_good()
+    return memory._start
+
+
+cdef int export_buffer(_Memory memory, Py_buffer *view, int flags) except -1:
+    cdef _Memory exporter = memory
+    # These are the flags of a memoryview. Other consumers, such as `numpy.frombuffer`, may release the
+    # buffer at once and go on using it. A `__releasebuffer__` would send that one through a memoryview,
+    # but programs rely on its result's `base` being the memory object.
+    if flags != PyBUF_FULL_RO:
+        give_out_address(memory)
+    elif memory._lender is not None and memory._lender.moves:
+        # They may do the same to a memoryview, but then keep its exporter, so that holds the loan.
+        exporter = (MemoryUSMShared if isinstance(memory, MemoryUSMShared) else MemoryUSMHost)(BLANK)
+        alias(exporter, memory)
+        exporter._loan = memory._lender.lend(memory)
+    return PyBuffer_FillInfo(view, exporter, memory._start, memory.nbytes, False, flags)
 
 
 cdef int construct(
@@ -154,10 +180,12 @@ cdef class _Memory:
 
     def __dealloc__(self):
         if self._owns:
+            if self._lender is not None:
+                self._lender.moves = False
             c.DPCTLfree_with_queue(self._start, self.sycl_queue._ref)
 
     cdef c.DPCTLSyclUSMRef get_data_ptr(self) noexcept:
-        return self._start
+        return give_out_address(self)
 
     @staticmethod
     cdef object create_from_usm_pointer_size_qref(
@@ -189,7 +217,8 @@ cdef class _Memory:
         return self.tobytes()
 
     def __repr__(self):
-        return f"<USM-{self.get_usm_type()} memory of {self.nbytes} bytes at {self._pointer:#x}>"
+        address = <uintptr_t>self._start
+        return f"<USM-{self.get_usm_type()} memory of {self.nbytes} bytes at {address:#x}>"
 
     def __copy__(self):
         return class_of(self.get_usm_type_enum())(self, copy=True)
@@ -228,7 +257,7 @@ cdef class _Memory:
 
     @property
     def _pointer(self):
-        return <uintptr_t>self._start
+        return <uintptr_t>give_out_address(self)
 
     @property
     def _context(self):
@@ -257,7 +286,19 @@ cdef class _Memory:
         Where the device's `memory_tier` is "coarse", they may do so only after this.
         """
         cdef SyclContext context = self.sycl_context
-        if not c.DPCTLUSM_SetIndirectUse(self._start, context._ref, indirect):
+        if not c.DPCTLUSM_SetIndirectUse(give_out_address(self), context._ref, indirect):
+            raise failure(RuntimeError)
+
+    def set_migration(self, policy):
+        """Sets when its whole allocation comes back to the host: "on-wait" or "on-touch".
+
+        That holds from now on, whether or not there is a view of it. It matters only where the
+        device's `memory_tier` is "coarse".
+        """
+        if not isinstance(policy, str) or policy not in MIGRATIONS:
+            raise ValueError(f"{policy!r} is not a policy: choose from {', '.join(MIGRATIONS)}")
+        cdef SyclContext context = self.sycl_context
+        if not c.DPCTLUSM_SetMigration(give_out_address(self), context._ref, MIGRATIONS[policy]):
             raise failure(RuntimeError)
 
     def copy_to_host(self, obj=None):
@@ -310,7 +351,7 @@ cdef class MemoryUSMShared(_Memory):
         construct(self, c.DPCTL_USM_SHARED, other, alignment, queue, copy)
 
     def __getbuffer__(self, Py_buffer *view, int flags):
-        PyBuffer_FillInfo(view, self, self._start, self.nbytes, False, flags)
+        export_buffer(self, view, flags)
 
 
 cdef class MemoryUSMHost(_Memory):
@@ -326,7 +367,7 @@ cdef class MemoryUSMHost(_Memory):
         construct(self, c.DPCTL_USM_HOST, other, alignment, queue, copy)
 
     def __getbuffer__(self, Py_buffer *view, int flags):
-        PyBuffer_FillInfo(view, self, self._start, self.nbytes, False, flags)
+        export_buffer(self, view, flags)
 
 
 cdef class MemoryUSMDevice(_Memory):
@@ -367,7 +408,7 @@ def _to_memory(data, kind, version=0):
 
 
 cdef api c.DPCTLSyclUSMRef Memory_GetUsmPointer(_Memory memory) noexcept:
-    return memory._start
+    return give_out_address(memory)
 
 
 cdef api void *Memory_GetOpaquePointer(_Memory memory) noexcept:
