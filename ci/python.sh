@@ -10,8 +10,8 @@ install_python_tools() {
     have python3 || apt_install python3 || return
     include=$(python3 -c 'import sysconfig; print(sysconfig.get_path("include"))')
     [[ -f $include/Python.h ]] || apt_install python3-dev || return
-    venv python "${PYTEST_REQUIREMENTS[@]}" cython-lint==0.22.1 mypy==2.5.0 'numpy>=2,<2.5' \
-        pyopencl==2026.1.5 ruff==0.17.8 types-setuptools
+    venv python "${PYTEST_REQUIREMENTS[@]}" cython-lint==0.22.1 mpi4py==4.1.2 mypy==2.5.0 \
+        'numpy>=2,<2.5' pyopencl==2026.1.5 ruff==0.17.8 types-setuptools
 }
 
 # Builds the package without optimisation, and exports its folder as DPCTL_TEST_PYTHON_PACKAGE.
