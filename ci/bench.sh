@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Runs the benchmarks named as arguments (c, rust, python), or all three.
+# Runs the benchmarks named as arguments (jobs, c, rust, python), or all four.
 #
 #   DRIVER   the configuration to measure (see use_driver in drivers.sh). The default is intel, the
 #            only one that Intel's dpctl can be compared on; elsewhere it is left out.
@@ -39,18 +39,30 @@ bench_rust() {
     cargo bench --quiet -p dpctl-benches --bench rust -- --quiet --discard-baseline
 }
 
+# Installs the optimised package and PyOpenCL for $SCRATCH/ours/bin/python.
+install_package() {
+    [[ ! -d $SCRATCH/ours ]] || return 0
+    need install_python_tools
+    python3 -m venv --system-site-packages "$SCRATCH/ours"
+    CARGO_TARGET_DIR=$(target_dir) "$SCRATCH/ours/bin/pip" install --quiet ./bindings/python numpy pyopencl
+}
+
 bench_python() {
     local theirs=
     [[ $driver != intel ]] || theirs=$intels/bin/python
-    need install_python_tools
-    python3 -m venv "$SCRATCH/ours"
-    CARGO_TARGET_DIR=$(target_dir) "$SCRATCH/ours/bin/pip" install --quiet ./bindings/python numpy pyopencl
+    install_package
     "$SCRATCH/ours/bin/python" benches/launch.py "$SCRATCH/ours/bin/python" "$theirs"
 }
 
-(($#)) || set -- c rust python
+bench_jobs() {
+    install_package
+    "$SCRATCH/ours/bin/python" -B benches/jobs/compare.py
+    cargo bench --quiet -p dpctl-benches --bench jobs
+}
+
+(($#)) || set -- jobs c rust python
 for name; do
-    declare -F "bench_$name" >/dev/null || die "there is no benchmark '$name': choose c, rust or python"
+    declare -F "bench_$name" >/dev/null || die "there is no benchmark '$name': choose jobs, c, rust or python"
     say "Benchmark: $name"
     "bench_$name"
 done

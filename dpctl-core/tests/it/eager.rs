@@ -61,15 +61,18 @@ fn a_copy_that_runs_out_of_patience_returns_and_still_runs_in_its_turn() {
 }
 
 #[test]
-fn an_eager_copy_after_a_failure_fails_and_leaves_its_destination_alone() {
+fn an_eager_copy_after_a_failure_fails_and_is_skipped_if_that_was_known() {
     here_and_like_nvidia(|| {
         let rig = Rig::new();
-        for words in WORDS {
+        for (words, is_known) in WORDS.into_iter().flat_map(|n| [(n, false), (n, true)]) {
             let (x, mut output) = (rig.words(UsmKind::Device, words, 1), vec![7u32; words]);
             let failing = rig
                 .queue
                 .host_task(&[], |_| Err("no input".into()))
                 .unwrap();
+            if is_known {
+                failing.wait_quietly().unwrap();
+            }
             let to = output.as_mut_ptr().cast();
             let copied = copy_eagerly(
                 &rig.queue,
@@ -84,7 +87,7 @@ fn an_eager_copy_after_a_failure_fails_and_leaves_its_destination_alone() {
                 ErrorKind::CommandFailed,
                 &["no input"],
             );
-            assert!(output.iter().all(|&word| word == 7), "{words}");
+            assert!(!is_known || output.iter().all(|&word| word == 7), "{words}");
         }
     });
 }
