@@ -41,6 +41,8 @@ install_driver oclgrind || say "Without Oclgrind: $WHY_NOT"
 wait "$build"
 (($#)) || need build_python_package
 use_scratch
+# A build that comes from NVIDIA's own cache has no warnings to test.
+export CUDA_CACHE_DISABLE=1
 dpctl-capi/tests/build.sh "$debug" "$SCRATCH"
 export DPCTL_TEST_C_SUITE=$SCRATCH/suite DPCTL_TEST_DRIVER_LIBRARY=$debug/deps/libdpctl_test_driver.so
 

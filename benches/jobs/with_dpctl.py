@@ -32,14 +32,14 @@ def jacobi_on_memory_objects(steps: Steps, grid: Floats) -> Floats:
     for _ in steps():
         queue.submit(relax, [old, new], grid.shape)
         old, new = new, old
-    return np.frombuffer(old, np.float32).reshape(grid.shape)
+    return np.asarray(old).view(np.float32).reshape(grid.shape)
 
 
 def jacobi_on_touch(steps: Steps, grid: Floats) -> Floats:
     def view() -> Floats:
         memory = dpctl.memory.MemoryUSMShared(grid.nbytes, queue=queue)
         memory.set_migration("on-touch")
-        return np.frombuffer(memory, np.float32).reshape(grid.shape)
+        return np.asarray(memory).view(np.float32).reshape(grid.shape)
 
     relax, old, new = kernels["relax"], view(), view()
     old[:] = new[:] = grid

@@ -24,7 +24,7 @@ def conjugate_gradient(steps: Steps, b: Floats) -> Floats:
 
 def frames(steps: Steps, stream: Floats) -> Floats:
     frame = np.pad(stream[max(steps()) % len(stream)], 1, "edge")
-    return ((frame[:-2] + 2 * frame[1:-1] + frame[2:]) / 4).astype(np.float32)
+    return np.asarray((frame[:-2] + 2 * frame[1:-1] + frame[2:]) / 4, np.float32)
 
 
 def temporaries(steps: Steps, values: Floats) -> Floats:

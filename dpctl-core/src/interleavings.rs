@@ -280,7 +280,10 @@ fn an_eager_download_gets_its_own_bytes_however_much_patience_it_has() {
         on_two_threads(|id| {
             let x = counter(&queue);
             // A slow task in front makes the shorter patience run out.
-            let slow = move |_| Ok((0..id).for_each(|_| sync::sleep(Duration::MAX)));
+            let slow = move |_| {
+                (0..id).for_each(|_| sync::sleep(Duration::MAX));
+                Ok(())
+            };
             for (count, patience) in (1..).zip([Duration::from_nanos(1), Duration::MAX]) {
                 queue.host_task(&[], slow).unwrap();
                 rig.increment(&queue, &x, &[]).unwrap();

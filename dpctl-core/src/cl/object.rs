@@ -35,8 +35,8 @@ impl Object {
 
     /// The `CL_MEM_OBJECT_*` type and the context, if it is a memory object.
     pub(crate) fn as_memory(self) -> Result<Option<(cl_mem_object_type, cl_context)>> {
-        // SAFETY: the object is live, and `info` passes a buffer of the size that it states.
         let query = |name| {
+            // SAFETY: the object is live, and `info` passes a buffer of the size that it states.
             move |size, value, needed| unsafe {
                 call!(clGetMemObjectInfo(self.0, name, size, value, needed))
             }
@@ -52,8 +52,8 @@ impl Object {
 
     /// The context, if it is a sampler.
     pub(crate) fn as_sampler(self) -> Result<Option<cl_context>> {
-        // SAFETY: the object is live, and `info` passes a buffer of the size that it states.
         let query = |name| {
+            // SAFETY: the object is live, and `info` passes a buffer of the size that it states.
             move |size, value, needed| unsafe {
                 call!(clGetSamplerInfo(self.0, name, size, value, needed))
             }

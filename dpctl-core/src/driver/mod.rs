@@ -86,6 +86,9 @@ pub(crate) struct Workarounds {
     // Launches
     /// The largest range that the driver counts correctly. We refuse a larger one.
     pub(crate) range_limits: Option<RangeLimits>,
+    /// `get_global_size` extends the sign of an extent of 2³¹ or more. We put a macro in front of every
+    /// source that undoes that.
+    pub(crate) signed_global_size: bool,
     /// Once a parameter has had an SVM pointer, a buffer for it fails the launch and a null is not
     /// seen as null. We launch a copy of the kernel, and replace the copy for such an argument.
     pub(crate) svm_arguments_stick: bool,

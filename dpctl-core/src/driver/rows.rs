@@ -115,6 +115,7 @@ fn nvidia() -> Driver {
                 groups_in_x: (1 << 31) - 1,
                 ..UNLIMITED
             }),
+            signed_global_size: true,
             svm_arguments_stick: true,
             stale_indirect_list_crashes: true,
             understates_group_size: true,

@@ -13,9 +13,11 @@ use crate::schedule::Scheduler;
 use crate::sync::{AtomicUsize, Mutex, MutexGuard, Ordering, RwLock};
 use crate::threads::{poll_for, pool};
 
-/// The size and the owner of every region in the process, by its address and its context's id.
-static REGIONS: RwLock<BTreeMap<(usize, usize), (usize, Weak<Memory>)>> =
-    RwLock::new(BTreeMap::new());
+/// A region's size and owner, by its address and its context's id.
+type Regions = BTreeMap<(usize, usize), (usize, Weak<Memory>)>;
+
+/// Every region in the process.
+static REGIONS: RwLock<Regions> = RwLock::new(BTreeMap::new());
 
 /// How many regions are on their way back to the driver, on any thread.
 static FREES_UNDER_WAY: AtomicUsize = AtomicUsize::new(0);

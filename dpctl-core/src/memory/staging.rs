@@ -79,8 +79,8 @@ impl Memory {
         };
         let shortage = OnceLock::new();
         team::run(threads, || match self.take_pinned(device) {
-            // SAFETY: the caller's promise.
             Ok(buffer) => {
+                // SAFETY: the caller's promise.
                 unsafe { buffer.run(&transfer) }.inspect(|()| self.give_back_pinned(buffer))
             }
             Err(error) => {

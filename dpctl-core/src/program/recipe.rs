@@ -91,8 +91,16 @@ impl Recipe<'_> {
     /// Runs the driver's compiler.
     pub(super) fn compile(&self) -> Result<Program> {
         match &self.code {
-            Code::Source(unit) => self.compile_source(&unit.prepare()?),
+            Code::Source(unit) => self.compile_source(&unit.prepare(self.prelude())?),
             Code::Spirv(spirv) => self.compile_spirv(spirv),
+        }
+    }
+
+    /// The lines that this driver needs in front of any OpenCL C.
+    fn prelude(&self) -> &'static str {
+        match self.device.driver().workarounds.signed_global_size {
+            true => "#define get_global_size(axis) ((size_t)(uint)get_global_size(axis))\n",
+            false => "",
         }
     }
 
@@ -138,7 +146,7 @@ impl Recipe<'_> {
                 (handle, log)
             }
             Form::Translated(translated) => {
-                let text = CString::new(translated.source.as_str())
+                let text = CString::new([self.prelude(), &translated.source].concat())
                     .map_err(|_| error!(Build, "the translated module holds a NUL byte"))?;
                 let handle = cl::Program::with_source(self.context, &text)?;
                 // A mistake in the options is one on every driver.

@@ -105,8 +105,8 @@ impl<'a> Unit<'a> {
         candidates.find(|name| self.headers.contains_key(name.as_str()))
     }
 
-    /// Writes out whatever the driver has to find on disk.
-    pub(super) fn prepare(&self) -> Result<Input> {
+    /// Writes out whatever the driver has to find on disk. The text starts with the lines of `prelude`.
+    pub(super) fn prepare(&self, prelude: &str) -> Result<Input> {
         let mut scratch = Scratch::default();
         let own_folder = if self.headers.is_empty() {
             None
@@ -133,7 +133,7 @@ impl<'a> Unit<'a> {
             let text = [first_line(name).into_bytes(), with_full_paths(name, text)].concat();
             scratch.write(&format!("{HEADERS}/{name}"), &text)?;
         }
-        let preamble = self.preamble();
+        let preamble = self.preamble(prelude);
         let text = [preamble.as_bytes(), &with_full_paths("", &self.text)].concat();
 
         let mut options: String = (own_folder.iter().chain(&folders))
@@ -155,12 +155,12 @@ impl<'a> Unit<'a> {
     }
 
     /// What comes before the user's first line.
-    fn preamble(&self) -> String {
-        if self.defines.is_empty() {
+    fn preamble(&self, prelude: &str) -> String {
+        if prelude.is_empty() && self.defines.is_empty() {
             return self.name.map(first_line).unwrap_or_default();
         }
         let name = self.name.unwrap_or(UNNAMED);
-        first_line("<defines>") + &self.defines + &first_line(name)
+        first_line("<defines>") + prelude + &self.defines + &first_line(name)
     }
 }
 

@@ -156,8 +156,8 @@ fn a_buffer_for_overwriting_never_shows_what_was_there_before() {
             after(&|b| _ = queue.host_task_with(b, |_| Ok(())).unwrap()),
             [0; 4]
         );
-        // SAFETY: the buffer has more elements than the range.
         let increment =
+        // SAFETY: the buffer has more elements than the range.
             |b: &mut _| _ = unsafe { queue.launch(&kernel(&queue, "increment"), 1, (b,)) }.unwrap();
         assert_eq!(after(&increment), [1, 0, 0, 0]);
 

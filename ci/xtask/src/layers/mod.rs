@@ -24,6 +24,7 @@ const CORE_ORDER: &[&str] = &[
     "sync",
     "os",
     "env",
+    "advice",
     "registry",
     "range",
     "strides",

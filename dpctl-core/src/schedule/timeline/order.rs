@@ -13,7 +13,7 @@ use crate::schedule::{Command, Commands, Dependencies, Label};
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Order {
     /// Each command follows the one before, so a marker is both a no-op and a barrier.
-    InOrder,
+    Serial,
     /// Out of order, with the driver's barriers.
     NativeBarriers,
     /// Out of order. A barrier is a no-op that waits for every command since the last one, and every
@@ -24,7 +24,7 @@ pub(super) enum Order {
 impl Order {
     pub(super) fn of(is_in_order: bool, driver: &Driver) -> Self {
         match (is_in_order, driver.workarounds.unreliable_barriers) {
-            (true, _) => Self::InOrder,
+            (true, _) => Self::Serial,
             (false, false) => Self::NativeBarriers,
             (false, true) => Self::EmulatedBarriers,
         }
@@ -34,8 +34,8 @@ impl Order {
     fn no_op(self, timeline: &Timeline, next: Enqueue) -> Result<cl::Event> {
         let backend = timeline.backend();
         let event = match self {
-            Self::InOrder if next.wait.is_empty() => return next.marker(),
-            Self::InOrder => next.marker(),
+            Self::Serial if next.wait.is_empty() => return next.marker(),
+            Self::Serial => next.marker(),
             // An exported queue has native barriers, but its markers are no better for that.
             Self::NativeBarriers | Self::EmulatedBarriers => {
                 let is_unreliable = backend.driver.workarounds.unreliable_barriers;
@@ -67,7 +67,7 @@ impl Submission<'_> {
         let (timeline, order) = (self.timeline, self.state.order);
         let listed = &dependencies.commands;
         let event = match order {
-            Order::InOrder => return self.no_op(Label::Barrier, dependencies),
+            Order::Serial => return self.no_op(Label::Barrier, dependencies),
             Order::EmulatedBarriers => {
                 let since_last = self.state.index_of(self.state.after_barrier)..;
                 // An ended command may have failed, and must then be in no wait list.
@@ -119,7 +119,7 @@ impl Submission<'_> {
     #[inline]
     pub(super) fn next_follows(&self) -> u64 {
         match self.state.order {
-            Order::InOrder => self.timeline.submitted(),
+            Order::Serial => self.timeline.submitted(),
             Order::NativeBarriers | Order::EmulatedBarriers => self.state.after_barrier,
         }
     }
