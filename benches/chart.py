@@ -8,20 +8,22 @@ DOCS = Path(__file__).parent.parent / "docs"
 TIMES = "\N{MULTIPLICATION SIGN}"
 # The section that holds each table, the column to draw, and its title.
 PANELS = [
-    ("C, on a CPU", "Speed-up on Intel's", "Speed-up on Intel's dpctl, on a CPU"),
-    ("C, on a GPU", "Speed-up on raw", "Speed-up on raw OpenCL, on an NVIDIA GPU"),
+    ("Whole jobs on a GPU", "Ours / PyOpenCL", "Whole jobs: speed-up on PyOpenCL, on an NVIDIA GPU"),
+    ("C, on a CPU", "Speed-up on Intel's", "Single calls: speed-up on Intel's dpctl, on a CPU"),
 ]
-WIDTH, ROW, AXIS, DECADE = 760, 20, 340, 80
+WIDTH, ROW, AXIS, DECADE = 760, 18, 300, 110
 
 
 def speed_ups(page: str, section: str, column: str) -> list[tuple[str, float]]:
-    text = page.split(f"## {section}\n")[1].split("\n## ")[0]
+    """A column of the section's first table. One that gives our time over theirs is inverted."""
+    text = page.split(f"## {section}\n")[1].split("\n#")[0]
     header, _, *rows = [
         [cell.strip() for cell in line.split("|")[1:-1]]
         for line in text.splitlines()
         if line.startswith("|")
     ]
-    return [(row[0], float(row[header.index(column)].rstrip(TIMES))) for row in rows]
+    power = -1 if column.startswith("Ours /") else 1
+    return [(row[0], float(row[header.index(column)].rstrip(TIMES)) ** power) for row in rows]
 
 
 def draw(page: str) -> str:
@@ -31,12 +33,13 @@ def draw(page: str) -> str:
         shapes.append(f'<text x="12" y="{y - 10}" font-weight="bold">{escape(title)}</text>')
         for name, ratio in speed_ups(page, section, column):
             length = DECADE * math.log10(ratio)
+            label = f"{ratio:.2f}" if ratio < 10 else f"{ratio:.0f}"
             colour = "#2a6fb0" if ratio >= 1 else "#c2571a"
             shapes += [
-                f'<text x="{AXIS - 14}" y="{y + 13}" text-anchor="end">{escape(name)}</text>',
+                f'<text x="{AXIS - 20}" y="{y + 13}" text-anchor="end">{escape(name)}</text>',
                 f'<rect x="{AXIS + min(length, 0):.1f}" y="{y + 2}" '
                 f'width="{max(abs(length), 1):.1f}" height="{ROW - 5}" fill="{colour}"/>',
-                f'<text x="{AXIS + max(length, 0) + 6:.1f}" y="{y + 13}">{ratio:g}{TIMES}</text>',
+                f'<text x="{AXIS + max(length, 0) + 6:.1f}" y="{y + 13}">{label}{TIMES}</text>',
             ]
             y += ROW
     shapes.append(f'<text x="{AXIS}" y="{y + ROW}" fill="#666">Logarithmic scale</text>')

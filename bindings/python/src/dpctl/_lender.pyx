@@ -13,7 +13,7 @@ from dpctl._sycl_queue cimport SyclQueue
 import os
 from weakref import WeakSet
 
-# A forked child cannot ask the library for anything, so all memory that moves is lent across a fork.
+# A forked child cannot ask the library for anything, so memory that moves is lent across a fork.
 cdef object moving = WeakSet()
 cdef list loans_for_fork = []
 

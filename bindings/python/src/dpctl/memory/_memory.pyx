@@ -72,14 +72,15 @@ cdef c.DPCTLSyclUSMRef give_out_address(_Memory memory) except NULL:
 
 cdef int export_buffer(_Memory memory, Py_buffer *view, int flags) except -1:
     cdef _Memory exporter = memory
-    # These are the flags of a memoryview. Other consumers, such as `numpy.frombuffer`, may release the
-    # buffer at once and go on using it. A `__releasebuffer__` would send that one through a memoryview,
-    # but programs rely on its result's `base` being the memory object.
+    # These are the flags of a memoryview. Other consumers, such as `numpy.frombuffer`, may release
+    # the buffer at once and go on using it. A `__releasebuffer__` would send that one through a
+    # memoryview, but programs rely on its result's `base` being the memory object.
     if flags != PyBUF_FULL_RO:
         give_out_address(memory)
     elif memory._lender is not None and memory._lender.moves:
         # They may do the same to a memoryview, but then keep its exporter, so that holds the loan.
-        exporter = (MemoryUSMShared if isinstance(memory, MemoryUSMShared) else MemoryUSMHost)(BLANK)
+        kind = MemoryUSMShared if isinstance(memory, MemoryUSMShared) else MemoryUSMHost
+        exporter = kind(BLANK)
         alias(exporter, memory)
         exporter._loan = memory._lender.lend(memory)
     return PyBuffer_FillInfo(view, exporter, memory._start, memory.nbytes, False, flags)
