@@ -1,11 +1,15 @@
 """The jobs in PyOpenCL, on the device that DPCTL_BENCH_DEVICE names."""
 
 import os
+import warnings
 from typing import Any
 
 import numpy as np
 import pyopencl as cl
 from common import GROUP, SOURCE, Floats, Steps, check_first_result
+
+# Some drivers write to the log of every build.
+warnings.simplefilter("ignore", cl.CompilerWarning)
 
 device_name = os.environ["DPCTL_BENCH_DEVICE"]
 devices = (device for platform in cl.get_platforms() for device in platform.get_devices())

@@ -14,7 +14,7 @@ use crate::error::{ErrorKind, Result, bail};
 use crate::memory::{self, Ended};
 use crate::registry::Registry;
 use crate::schedule::{Command, Dependencies, monitor};
-use crate::threads::{poll_for, pool};
+use crate::threads::pool;
 use crate::{cl, os};
 
 /// The events whose native handle has crossed to or from other code.
@@ -129,7 +129,7 @@ impl Event {
     /// Like [`Self::wait`], but gives up after `timeout` and returns whether the command ended.
     pub fn wait_timeout(&self, timeout: Duration) -> Result<bool> {
         os::check_not_forked()?;
-        if !poll_for(timeout, || self.0.poll()) {
+        if !self.0.wait_at_most(timeout) {
             return Ok(false);
         }
         self.observe().map(|()| true)

@@ -169,6 +169,9 @@ pub(crate) struct Tuning {
     /// An out-of-order queue runs its commands in turn anyway. We ask for an in-order one, on which
     /// dependencies need no events.
     pub(crate) queues_in_order: bool,
+    /// One core runs kernels only for a thread that waits in the driver. When a wait has a time limit,
+    /// and so has to poll, one of our threads waits there in its place.
+    pub(crate) waiter_runs_kernels: bool,
     /// Left to choose a group size, the driver takes the range's whole first extent if the kernel
     /// allows that, but searches for up to 8 µs when the extent is short. We name that size.
     pub(crate) name_short_groups: bool,

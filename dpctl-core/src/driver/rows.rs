@@ -97,6 +97,7 @@ fn intel_cpu(Identity { is_cpu, .. }: Identity<'_>) -> Driver {
             skip_flush: true,
             transfer_on_host: is_cpu,
             pass_usm_as_svm: true,
+            waiter_runs_kernels: true,
             ..Tuning::default()
         },
     }

@@ -84,8 +84,14 @@ pub(super) fn resolve_types(
 /// but never defined has no size, for example, and must not cost the other answers.
 fn blameless(questions: Vec<Question>, log: &str) -> Vec<Question> {
     let count = questions.len();
+    // A compiler that ignores `#line` still quotes the line that asks for the size.
+    let is_blamed = |kernel: &str| {
+        [":", "_size"]
+            .iter()
+            .any(|end| log.contains(&format!("{kernel}{end}")))
+    };
     let rest: Vec<_> = (questions.into_iter().enumerate())
-        .filter(|(index, _)| !log.contains(&format!("{}:", kernel_name(*index))))
+        .filter(|&(index, _)| !is_blamed(&kernel_name(index)))
         .map(|(_, question)| question)
         .collect();
     if rest.len() < count { rest } else { Vec::new() }

@@ -147,7 +147,7 @@ impl<'a> Unit<'a> {
             options,
             scratch,
             main: (
-                self.name.unwrap_or(UNNAMED).to_owned(),
+                as_shown(self.name.unwrap_or(UNNAMED)),
                 preamble.lines().count(),
             ),
             headers: own_folder,
@@ -164,13 +164,16 @@ impl<'a> Unit<'a> {
     }
 }
 
-/// The directive that makes the next line the first of the file `name`. Not every compiler reads
-/// escapes here, so the characters that would need one are replaced.
+/// The directive that makes the next line the first of the file `name`.
 pub(super) fn first_line(name: &str) -> String {
-    let name = (name.replace('"', "'").replace('\\', "/"))
+    format!("#line 1 \"{}\"\n", as_shown(name))
+}
+
+/// Not every compiler reads escapes in `#line`, so the characters that would need one are replaced.
+fn as_shown(name: &str) -> String {
+    (name.replace('"', "'").replace('\\', "/"))
         .replace(char::is_control, " ")
-        .replace("??", "?_");
-    format!("#line 1 \"{name}\"\n")
+        .replace("??", "?_")
 }
 
 fn define(name: &str, value: &str) -> Result<String> {

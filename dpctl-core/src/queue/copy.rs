@@ -78,6 +78,11 @@ impl Queue {
 }
 
 impl Copy<'_> {
+    #[inline]
+    pub(super) fn label(&self) -> Label {
+        Label::Copy { bytes: self.bytes }
+    }
+
     /// Does the work on up to `threads` of the host's threads, this one included.
     ///
     /// # Safety
@@ -99,7 +104,7 @@ impl Copy<'_> {
     ) -> Result<Arc<Command>> {
         let (usm, bytes) = (queue.backend().usm()?, self.bytes);
         // SAFETY: the ranges are checked, or vouched for by the caller of `Queue::copy`.
-        queue.enqueue(Label::Copy { bytes }, dependencies, |next| unsafe {
+        queue.enqueue(self.label(), dependencies, |next| unsafe {
             usm.copy(next, self.to.location, self.from.location, bytes)
         })
     }

@@ -76,6 +76,11 @@ pub(super) fn check_pattern(pattern: &[u8]) -> Result<()> {
 }
 
 impl Fill {
+    #[inline]
+    pub(super) fn label(&self) -> Label {
+        Label::Fill { bytes: self.bytes }
+    }
+
     /// Does the work on up to `threads` of the host's threads, this one included.
     ///
     /// # Safety

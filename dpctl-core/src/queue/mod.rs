@@ -32,7 +32,7 @@ use crate::memory::{Ended, return_to_host};
 use crate::registry::Registry;
 use crate::schedule::{ErrorHandler, Timeline, exit, monitor};
 use crate::sync::Mutex;
-use crate::threads::{poll_for, pool};
+use crate::threads::pool;
 use crate::{cl, os};
 
 /// The queues whose native handle has crossed to or from other code.
@@ -164,7 +164,7 @@ impl Queue {
     /// Like [`Self::wait`], but gives up after `timeout` and returns whether the work ended.
     pub fn wait_timeout(&self, timeout: Duration) -> Result<bool> {
         let end = self.end()?;
-        if !poll_for(timeout, || self.0.timeline.has_reached(end)) {
+        if !self.0.timeline.wait_until_or(end, timeout) {
             return Ok(false);
         }
         self.observe().map(|()| true)

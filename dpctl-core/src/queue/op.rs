@@ -11,7 +11,6 @@ use super::launch::Launch;
 use super::strided::HostTransfer;
 use crate::arg::UsmKind;
 use crate::memory::{Operand, Source};
-use crate::schedule::Label;
 
 pub(super) enum Op<'a> {
     Launch(&'a Launch<'a>),
@@ -28,21 +27,6 @@ pub(super) enum Op<'a> {
 }
 
 impl Op<'_> {
-    /// Its name and size.
-    #[inline(always)]
-    pub(super) fn label(&self) -> Label {
-        match self {
-            Self::Launch(launch) => launch.label(),
-            Self::Copy(copy) => Label::Copy { bytes: copy.bytes },
-            Self::Fill(fill) => Label::Fill { bytes: fill.bytes },
-            Self::Strided(transfer, _) => transfer.label(),
-            Self::Move(hint) => Label::Move { bytes: hint.bytes },
-            Self::Barrier => Label::Barrier,
-            Self::Marker => Label::Marker,
-            Self::HostTask(_) => Label::HostTask,
-        }
-    }
-
     /// How long the call may wait for earlier commands, in order to do the work itself.
     #[inline(always)]
     pub(super) fn patience(&self) -> Duration {

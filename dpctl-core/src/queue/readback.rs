@@ -35,7 +35,7 @@ impl Queue {
             },
         );
         let command = self.enqueue_copy(&first, after.clone())?;
-        if Command::wait_for_all([&command], copy.patience.max(MIN_PATIENCE)) {
+        if Command::wait_for_all([Arc::clone(&command)], copy.patience.max(MIN_PATIENCE)) {
             if command.failure().is_none() {
                 // SAFETY: both sides are host memory, and the caller does not have the event yet.
                 unsafe { second.run_on_host(1) }?;

@@ -67,6 +67,9 @@ impl Queue {
     #[inline]
     fn resolve(&self, after: &[&Event], dependencies: &mut Dependencies) -> Result<()> {
         let (timeline, count) = (&self.0.timeline, after.len());
+        if count == 0 {
+            return Ok(());
+        }
         if count > Self::MAX_DEPENDENCIES {
             bail!(
                 InvalidArgument,
@@ -79,7 +82,7 @@ impl Queue {
         let inputs = after.iter().filter(|event| event.passes_failure());
         inputs.for_each(|event| commands.push(Arc::clone(event.command())));
         dependencies.listed = commands.len();
-        dependencies.has_explicit = after.iter().any(|event| event.is_explicit());
+        dependencies.explicit = after.iter().filter(|event| event.is_explicit()).count();
         if commands.len() < count {
             dependencies.order_only = commands.len() as u32..count as u32;
             let others = after.iter().filter(|event| !event.passes_failure());
@@ -109,95 +112,101 @@ impl Queue {
             caller_waits: !patience.is_zero(),
         };
         let engine = engine::choose(op.work(), conditions, || self.can_start(&after, patience));
-        let label = op.label();
         match (op, engine) {
             (Op::Copy(copy), Engine::CallingThread(threads)) => {
                 // SAFETY: this engine is for memory that the host can reach, once it is its turn.
                 unsafe { copy.run_on_host(threads) }?;
-                Ok(Command::ran_inline(label, timeline, after))
+                Ok(Command::ran_inline(copy.label(), timeline, after))
             }
             (Op::Fill(fill), Engine::CallingThread(threads)) => {
                 // SAFETY: as above.
                 unsafe { fill.run_on_host(threads) }?;
-                Ok(Command::ran_inline(label, timeline, after))
+                Ok(Command::ran_inline(fill.label(), timeline, after))
             }
-            (Op::Copy(copy), Engine::Team(threads)) => {
-                let (to, from, bytes) = (copy.to.clone(), copy.from.clone(), copy.bytes);
-                self.give_to_worker(label, after, move || {
-                    let (to, from) = (&to, &from);
-                    // SAFETY: as above, and the job runs in the command's turn.
-                    unsafe {
-                        Copy {
-                            to,
-                            from,
-                            bytes,
-                            patience,
-                        }
-                        .run_on_host(threads)
-                    }
-                })
-            }
-            (Op::Fill(fill), Engine::Team(threads)) => {
-                let fill = fill.clone();
+            (Op::Strided(transfer, _), Engine::CallingThread(threads)) => {
                 // SAFETY: as above.
+                unsafe { transfer.run_on_host(threads) }?;
+                Ok(Command::ran_inline(transfer.label(), timeline, after))
+            }
+            (Op::Copy(copy), engine) => self.dispatch_copy(&copy, engine, after),
+            (Op::Fill(fill), Engine::Team(threads)) => {
+                let (label, fill) = (fill.label(), fill.clone());
+                // SAFETY: as above, and the job runs in the command's turn.
                 self.give_to_worker(label, after, move || unsafe { fill.run_on_host(threads) })
             }
-            (Op::Strided(transfer, _), Engine::Team(threads)) => {
-                let transfer = transfer.clone();
-                // SAFETY: as above.
-                self.give_to_worker(label, after, move || unsafe {
-                    transfer.run_on_host(threads)
-                })
-            }
             (Op::Strided(transfer, _), engine) => {
-                let threads = if let Engine::CallingThread(threads) = engine {
+                let threads = if let Engine::Team(threads) = engine {
                     threads
                 } else {
                     1
                 };
-                // SAFETY: such work has only one other engine, the calling thread.
-                unsafe { transfer.run_on_host(threads) }?;
-                Ok(Command::ran_inline(label, timeline, after))
-            }
-            (Op::Copy(copy), Engine::Readback) => self.read_back(&copy, after),
-            (
-                Op::Copy(Copy {
-                    to, from, bytes, ..
-                }),
-                Engine::StagingNow,
-            ) => {
-                let (memory, device) = (self.context().memory(), self.0.device_index);
-                exit::arm();
-                // SAFETY: the ranges are valid, and it is the command's turn.
-                unsafe { memory.copy_staged(device, to.location, from.location, bytes) }?;
-                Ok(Command::ran_inline(label, timeline, after))
-            }
-            (Op::Copy(copy), Engine::Staging) => {
-                let (to, from, bytes) = (copy.to.location, copy.from.location, copy.bytes);
-                let (memory, device) = (Arc::clone(self.context().memory()), self.0.device_index);
-                // SAFETY: the ranges are valid, and the job runs in the command's turn.
-                self.give_to_worker(label, after, move || unsafe {
-                    memory.copy_staged(device, to, from, bytes)
+                let transfer = transfer.clone();
+                // SAFETY: as above, since such work has no other engine than the host's.
+                self.give_to_worker(transfer.label(), after, move || unsafe {
+                    transfer.run_on_host(threads)
                 })
             }
             (Op::HostTask(task), _) => self.give_to_task_thread(task, after),
             (Op::Launch(launch), _) => {
                 let bound = launch.bind(self.device())?;
                 self.enqueue(&launch.uses.blocks, after, |queue, after| {
-                    launch.enqueue(&bound, queue, label, after)
+                    launch.enqueue(&bound, queue, launch.label(), after)
                 })
             }
-            (Op::Copy(copy), _) => self.enqueue_copy(&copy, after),
             (Op::Fill(fill), _) => {
                 self.enqueue(fill.to.block().as_slice(), after, |queue, after| {
-                    fill.enqueue(queue, &label, after)
+                    fill.enqueue(queue, &fill.label(), after)
                 })
             }
             (Op::Move(hint), _) => self.enqueue(&[hint.block], after, |queue, after| {
-                hint.enqueue(queue, label, after)
+                hint.enqueue(queue, Label::Move { bytes: hint.bytes }, after)
             }),
             (Op::Barrier, _) => self.enqueue(&[], after, |queue, after| queue.barrier(after)),
             (Op::Marker, _) => self.enqueue_marker(after),
+        }
+    }
+
+    /// The engines of a copy, other than the calling thread alone.
+    fn dispatch_copy(
+        &self,
+        copy: &Copy,
+        engine: Engine,
+        after: Dependencies,
+    ) -> Result<Arc<Command>> {
+        let (to, from, bytes) = (copy.to.location, copy.from.location, copy.bytes);
+        let (memory, device) = (self.context().memory(), self.0.device_index);
+        match engine {
+            Engine::Team(threads) => {
+                let (sides, patience) = ([copy.to.clone(), copy.from.clone()], Duration::ZERO);
+                self.give_to_worker(copy.label(), after, move || {
+                    let [to, from] = &sides;
+                    let copy = Copy {
+                        to,
+                        from,
+                        bytes,
+                        patience,
+                    };
+                    // SAFETY: the host can reach both sides, and the job runs in the command's turn.
+                    unsafe { copy.run_on_host(threads) }
+                })
+            }
+            Engine::Readback => self.read_back(copy, after),
+            Engine::StagingNow => {
+                exit::arm();
+                // SAFETY: the ranges are valid, and it is the command's turn.
+                unsafe { memory.copy_staged(device, to, from, bytes) }?;
+                Ok(Command::ran_inline(copy.label(), &self.0.timeline, after))
+            }
+            Engine::Staging => {
+                let memory = Arc::clone(memory);
+                // SAFETY: the ranges are valid, and the job runs in the command's turn.
+                self.give_to_worker(copy.label(), after, move || unsafe {
+                    memory.copy_staged(device, to, from, bytes)
+                })
+            }
+            Engine::CallingThread(_) | Engine::TaskThread | Engine::Driver => {
+                self.enqueue_copy(copy, after)
+            }
         }
     }
 
@@ -224,12 +233,13 @@ impl Queue {
         has_turn && dependencies.commands.iter().all(has_succeeded)
     }
 
+    #[inline(never)]
     fn wait_for_turn(&self, dependencies: &Dependencies, patience: Duration) -> bool {
         let timeline = &self.0.timeline;
         let ahead = (timeline.has_commands_in_flight()).then(|| timeline.ahead_of_next());
         // A wait for the newest usually covers the rest.
         let earlier = ahead.iter().flatten().rev().chain(&dependencies.commands);
-        Command::wait_for_all(earlier, patience)
+        Command::wait_for_all(earlier.cloned(), patience)
     }
 
     #[inline]

@@ -69,8 +69,8 @@ pub(crate) struct Dependencies {
     pub(crate) listed: usize,
     /// The indices of those that need only end.
     pub(crate) order_only: Range<u32>,
-    /// Whether the user named any of them. The others follow from tracked memory.
-    pub(crate) has_explicit: bool,
+    /// How many of them the user named. The others follow from tracked memory.
+    pub(crate) explicit: usize,
 }
 
 impl Dependencies {

@@ -15,8 +15,8 @@ use super::turn::Turn;
 use super::{Command, loss};
 use crate::cl;
 use crate::error::{Error, ErrorKind, Result, Status, error};
-use crate::sync::Ordering;
-use crate::threads::{poll_for, pool};
+use crate::sync::{self, Ordering};
+use crate::threads::{SPIN, poll_for, poll_since, pool};
 
 /// How long a thread that cannot wait in the driver polls before it tries again.
 const RETRY_WAIT_AFTER: Duration = Duration::from_millis(50);
@@ -52,13 +52,37 @@ impl Command {
         match answer {
             Answer::Ended(result) => self.settle(result),
             // A wait may work where a query does not, and finds out if the device is lost.
-            Answer::Refused if !self.has_waiter.swap(true, Ordering::Relaxed) => {
-                let command = Arc::clone(self);
-                pool::WAITS.spawn(Box::new(move || command.wait()));
-            }
-            Answer::Refused | Answer::Pending => {}
+            Answer::Refused => self.wait_on_another_thread(),
+            Answer::Pending => {}
         }
         self.is_settled()
+    }
+
+    fn wait_on_another_thread(self: &Arc<Self>) {
+        if !self.has_waiter.swap(true, Ordering::Relaxed) {
+            let command = Arc::clone(self);
+            pool::WAITS.spawn(Box::new(move || command.wait()));
+        }
+    }
+
+    /// Like [`Self::wait`], but gives up after `timeout` and returns whether it is settled.
+    #[inline]
+    pub(crate) fn wait_at_most(self: &Arc<Self>, timeout: Duration) -> bool {
+        if poll_for(timeout.min(SPIN), || self.poll()) {
+            return true;
+        }
+        if timeout <= SPIN {
+            return false;
+        }
+        // Behind a gate the device has nothing to do, and our thread could be held for long.
+        if self.own_scheduler().is_some_and(|scheduler| {
+            scheduler.backend.driver.tuning.waiter_runs_kernels
+                && !scheduler.has_closed_gates()
+                && Turn::is_free()
+        }) {
+            self.wait_on_another_thread();
+        }
+        poll_since(SPIN, timeout, || self.poll())
     }
 
     /// Blocks until it has ended, and is settled.
@@ -85,17 +109,20 @@ impl Command {
 
     /// Waits for `commands` for at most `patience` in all, and returns whether they are settled.
     /// `Duration::MAX` sets no limit.
-    pub(crate) fn wait_for_all<'a>(
-        commands: impl IntoIterator<Item = &'a Arc<Self>>,
+    pub(crate) fn wait_for_all(
+        commands: impl IntoIterator<Item = Arc<Self>>,
         patience: Duration,
     ) -> bool {
-        let mut commands = commands.into_iter().peekable();
+        let mut unsettled = commands.into_iter().filter(|command| !command.is_settled());
         if patience == Duration::MAX {
-            commands.by_ref().for_each(|command| command.wait());
+            unsettled.for_each(|command| command.wait());
+            return true;
         }
-        poll_for(patience, || {
-            while commands.next_if(|command| command.poll()).is_some() {}
-            commands.peek().is_none()
+        let mut start = None;
+        unsettled.all(|command| {
+            let now = sync::now();
+            let waited = now - *start.get_or_insert(now);
+            command.wait_at_most(patience.saturating_sub(waited))
         })
     }
 

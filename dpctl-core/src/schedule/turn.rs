@@ -14,6 +14,10 @@ pub(super) struct Turn {
 }
 
 impl Turn {
+    pub(super) fn is_free() -> bool {
+        !IS_TAKEN.load(Ordering::Relaxed)
+    }
+
     /// `None` if another thread has the turn. This never blocks.
     #[inline]
     pub(super) fn take(backend: &Backend) -> Option<Self> {

@@ -28,8 +28,11 @@ mod real {
 
     /// Starts a thread that nobody joins.
     pub(crate) fn spawn(name: &str, work: impl FnOnce() + Send + 'static) -> std::io::Result<()> {
+        // Intel's CPU driver runs kernels on a thread that waits, and counts on a large stack there.
+        const STACK_BYTES: usize = 16 << 20;
+
         let builder = std::thread::Builder::new().name(name.to_owned());
-        builder.spawn(work).map(drop)
+        builder.stack_size(STACK_BYTES).spawn(work).map(drop)
     }
 
     pub(crate) fn receive<T>(

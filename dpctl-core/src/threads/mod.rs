@@ -10,11 +10,21 @@ pub(crate) use self::fill::fill;
 use crate::sync;
 
 /// How long a thread that waits for something stays awake.
-const SPIN: Duration = Duration::from_micros(200);
+pub(crate) const SPIN: Duration = Duration::from_micros(200);
 
 /// Calls `done` until it returns true or `timeout` has passed, and says which. It asks without a
 /// pause at first, and then sleeps for a small part of the time that it has waited.
-pub(crate) fn poll_for(timeout: Duration, mut done: impl FnMut() -> bool) -> bool {
+#[inline]
+pub(crate) fn poll_for(timeout: Duration, done: impl FnMut() -> bool) -> bool {
+    poll_since(Duration::ZERO, timeout, done)
+}
+
+/// Like [`poll_for`], for a wait that has lasted `so_far` already.
+pub(crate) fn poll_since(
+    so_far: Duration,
+    timeout: Duration,
+    mut done: impl FnMut() -> bool,
+) -> bool {
     const LONGEST_SLEEP: Duration = Duration::from_millis(1);
 
     if done() {
@@ -22,7 +32,7 @@ pub(crate) fn poll_for(timeout: Duration, mut done: impl FnMut() -> bool) -> boo
     }
     let start = sync::now();
     loop {
-        let waited = sync::now() - start;
+        let waited = so_far + (sync::now() - start);
         if waited >= timeout {
             return false;
         }

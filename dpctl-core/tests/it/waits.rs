@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use dpctl_core::*;
 use dpctl_test_utils::cl::{CL_COMPLETE, api};
-use dpctl_test_utils::{Setup, isolated, test_driver};
+use dpctl_test_utils::{Driver, Setup, isolated, test_driver};
 
 use crate::interop::Partner;
 use crate::rig::*;
@@ -147,4 +147,40 @@ fn every_failure_reaches_the_handler_and_the_last_still_reaches_the_queues_waite
         &["number 999"],
     );
     assert_eq!(heard.load(Ordering::Relaxed), FAILURES);
+}
+
+#[test]
+fn a_wait_with_a_time_limit_keeps_every_core_of_intels_driver_at_work() {
+    isolated(Setup::new().driver(Driver::Intel).test_driver(), || {
+        // The array is larger than a Rust thread's stack, and fits those of the driver's own threads.
+        let source = "kernel void deep(global uint *x) {
+            volatile uint big[640 << 10];
+            for (uint i = 0; i < 640 << 10; i++) big[i] = i;
+            x[get_global_id(0)] = big[7];
+        }";
+        let rig = Rig::new();
+        let bundle = KernelBundle::from_source(&rig.context, rig.queue.device(), source, "");
+        let (deep, x) = (
+            bundle.unwrap().kernel("deep").unwrap(),
+            rig.words(UsmKind::Device, 256, 0),
+        );
+        let one_by_one = NdRange {
+            local: Some(range(1).global),
+            ..range(256)
+        };
+        let before = test_driver::calls("clWaitForEvents");
+        // SAFETY: there is a word for each work-item.
+        let event = unsafe {
+            rig.queue
+                .launch(&deep, &one_by_one, &[Arg::Pointer(x.as_ptr())], &[])
+        };
+        assert!(
+            event
+                .unwrap()
+                .wait_timeout(Duration::from_secs(60))
+                .unwrap()
+        );
+        eventually(true, || test_driver::calls("clWaitForEvents") > before);
+        assert_eq!(rig.download(&x), [7; 256]);
+    });
 }

@@ -30,6 +30,7 @@ include "_storage.pxi"
 include "_strided.pxi"
 
 cdef object BLANK = object()
+cdef dict ELEMENT_TAGS = _values.ELEMENT_TAGS
 cdef object BYTE = np.dtype("u1")
 # Pickles name `_to_array` and its arguments. Every version that was ever written must load.
 cdef int PICKLE_VERSION = 1
@@ -49,7 +50,7 @@ cdef Array assemble(
     # An empty view's first element may lie outside the memory.
     array.range.offset = offset if array.range.bytes else 0
     array.is_c_contiguous = is_c_contiguous(shape, strides, array.itemsize)
-    array.tag = _values.ELEMENT_TAGS.get(dtype, c.DPCTL_RAW_KERNEL_ARG)
+    array.tag = ELEMENT_TAGS.get(dtype, c.DPCTL_RAW_KERNEL_ARG)
     return array
 
 

@@ -44,7 +44,7 @@ impl Submission<'_> {
             && timeline.is_in_order
             && !timeline.is_profiling
             && !timeline.is_exported()
-            && !dependencies.has_explicit
+            && dependencies.explicit == 0
             && dependencies.commands.iter().all(is_harmless)
             && state.burst != Burst::Sealed
             && (state.in_flight.back()).map_or(state.drops_events, |last| !last.has_events())

@@ -8,6 +8,7 @@ mod submission;
 use std::collections::VecDeque;
 use std::ops::Range;
 use std::sync::{Arc, OnceLock};
+use std::time::Duration;
 
 use opencl_sys::{CL_COMPLETE, CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE, CL_QUEUE_PROFILING_ENABLE};
 
@@ -294,15 +295,22 @@ impl Timeline {
 
     /// Blocks until every command before `position` has ended.
     pub(crate) fn wait_until(&self, position: u64) {
+        self.unsettled_before(position).for_each(|c| c.wait());
+    }
+
+    /// Like [`Self::wait_until`], but gives up after `timeout` and returns whether they have.
+    pub(crate) fn wait_until_or(&self, position: u64, timeout: Duration) -> bool {
+        Command::wait_for_all(self.unsettled_before(position), timeout)
+    }
+
+    /// The commands to wait for in turn. Each must be settled before the next is asked for.
+    fn unsettled_before(&self, position: u64) -> impl Iterator<Item = Arc<Command>> {
         // On an in-order queue, one wait for the last command covers the rest.
         let state = self.state.lock();
         let last = state.index_of(position).checked_sub(1);
         let last = last.and_then(|index| state.in_flight.get(index)).cloned();
-        drop(state);
-        last.inspect(|last| last.wait());
-        while let Some(oldest) = self.oldest_unsettled_before(position) {
-            oldest.wait();
-        }
+        let rest = std::iter::from_fn(move || self.oldest_unsettled_before(position));
+        last.into_iter().chain(rest)
     }
 
     #[inline]
