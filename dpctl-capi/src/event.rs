@@ -12,7 +12,7 @@ use crate::ffi::{Handle, give, list};
 use crate::types::*;
 use crate::vector::{self, Vector, give_vector};
 
-pub(crate) type Dependencies<'a> = SmallVec<[&'a Event; 16]>;
+pub(crate) type Dependencies<'a> = SmallVec<[&'a Event; 4]>;
 
 /// The events of a dependency list, without its null entries.
 ///
