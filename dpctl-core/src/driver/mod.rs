@@ -80,7 +80,7 @@ pub(crate) struct Workarounds {
     /// A migration completes at once, ahead of the commands before it. Shared memory is on the
     /// device whenever it is unmapped, so we prefetch by unmapping alone.
     pub(crate) migration_ignores_order: bool,
-    /// A fill repeats its pattern at most this many times, and leaves the rest. We split it.
+    /// A fill that repeats its pattern much more often than this hangs, or stops short. We split it.
     pub(crate) max_fill_repeats: Option<usize>,
 
     // Launches

@@ -110,7 +110,7 @@ fn nvidia() -> Driver {
             status_after_fault: Some(-9999),
             free_races_with_allocation: true,
             migration_ignores_order: true,
-            max_fill_repeats: Some(1 << 31),
+            max_fill_repeats: Some(1 << 30),
             range_limits: Some(RangeLimits {
                 items: [u32::MAX.into(); 3],
                 groups_in_x: (1 << 31) - 1,
