@@ -114,6 +114,8 @@ pub(crate) struct Workarounds {
     /// With `-cl-kernel-arg-info`, a kernel without parameters makes the assembler fail. We then
     /// build again without it, and know only how many parameters the program's kernels have.
     pub(crate) arg_info_needs_parameters: bool,
+    /// After one build with `-w`, no other in the process has warnings. We never pass it ourselves.
+    pub(crate) silence_sticks: bool,
     /// Fetching a program's binary leaves its global variables uninitialised. We do not store a
     /// program that may have some.
     pub(crate) binary_spoils_variables: bool,

@@ -122,6 +122,7 @@ fn nvidia() -> Driver {
             understates_group_size: true,
             names_need_kernels: true,
             arg_info_needs_parameters: true,
+            silence_sticks: true,
             variables_show_only_in_ptx: true,
             ..Workarounds::default()
         },

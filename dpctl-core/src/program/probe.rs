@@ -17,8 +17,8 @@ use crate::cl;
 use crate::error::{Result, bail};
 use crate::signature::{DataType, Parameter, ParameterKind, Signature};
 
-/// A probe needs neither the warnings, which the user has had, nor good code.
-pub(super) const OPTIONS: &str = "-w -cl-opt-disable";
+/// A probe needs no good code.
+pub(super) const OPTIONS: &str = "-cl-opt-disable";
 
 const CLASS_BITS: u32 = 7;
 const SIZE_BITS: u32 = 31;

@@ -104,6 +104,14 @@ impl Recipe<'_> {
         }
     }
 
+    /// An option, or else a line of source, that turns off the warnings about text of our own.
+    fn silence(&self) -> (&'static str, &'static str) {
+        match self.device.driver().workarounds.silence_sticks {
+            true => ("", "#pragma clang diagnostic ignored \"-Weverything\"\n"),
+            false => ("-w", ""),
+        }
+    }
+
     fn compile_source(&self, input: &Input) -> Result<Program> {
         let build = |our_options: &str, appendix: &str| {
             let text = CString::new([&input.text, appendix.as_bytes()].concat())
@@ -124,7 +132,9 @@ impl Recipe<'_> {
         }?;
         let mut kernels = signatures::of_program(&handle, self.device.driver())?;
         let probed = probe::resolve_types(&mut kernels, |appendix| {
-            Ok(build(&format!("{ARG_INFO} {}", probe::OPTIONS), appendix)?.0)
+            let (option, pragma) = self.silence();
+            let options = format!("{ARG_INFO} {option} {}", probe::OPTIONS);
+            Ok(build(&options, &format!("\n{pragma}{appendix}"))?.0)
         })
         .inspect_err(|error| log::warn!("the types of some parameters go unchecked: {error}"));
         Ok(Program {
@@ -146,12 +156,14 @@ impl Recipe<'_> {
                 (handle, log)
             }
             Form::Translated(translated) => {
-                let text = CString::new([self.prelude(), &translated.source].concat())
+                let (option, pragma) = self.silence();
+                let text = CString::new([pragma, self.prelude(), &translated.source].concat())
                     .map_err(|_| error!(Build, "the translated module holds a NUL byte"))?;
                 let handle = cl::Program::with_source(self.context, &text)?;
                 // A mistake in the options is one on every driver.
                 driver_options(self.options)?;
-                let log = self.build(&handle, &translated.options(self.options), identity)?;
+                let options = format!("{option} {}", translated.options(self.options));
+                let log = self.build(&handle, &options, identity)?;
                 (handle, translated.warnings() + &log)
             }
         };

@@ -62,7 +62,7 @@ impl Translated {
     /// nothing for SPIR-V, and must not change the text's meaning either.
     pub(crate) fn options(&self, user_options: &str) -> String {
         let others = options::without_those_for_source(user_options);
-        format!("-w {} {others}", self.language)
+        format!("{} {others}", self.language)
     }
 
     /// A line for the build's log about each kernel that was left out.
