@@ -11,6 +11,7 @@
 mod activity;
 mod ancestry;
 mod command;
+mod dependencies;
 pub(crate) mod exit;
 mod failures;
 mod gate;
@@ -27,7 +28,8 @@ use std::sync::{Arc, OnceLock};
 use self::activity::Activity;
 pub(crate) use self::activity::Fence;
 pub(crate) use self::ancestry::{check_task_can_wait, mark_as_preceding_a_task, run_as_task};
-pub(crate) use self::command::{Command, Commands, Dependencies, push_pruning};
+pub(crate) use self::command::Command;
+pub(crate) use self::dependencies::{Commands, Dependencies, push_pruning};
 pub use self::failures::ErrorHandler;
 pub(crate) use self::gate::Gate;
 pub(crate) use self::label::Label;
