@@ -39,11 +39,16 @@ pub(super) enum Origin {
 }
 
 /// The part of a command that changes, and that refers to other commands.
-#[derive(Default)]
 struct Links {
     /// These are forgotten once the command is settled and no event can ask for its wait list.
     /// Otherwise the last command of a chain would keep the whole chain alive.
     dependencies: Dependencies,
+    /// Most commands need none of this, and are quicker to make for being small.
+    extras: Option<Box<Extras>>,
+}
+
+#[derive(Default)]
+struct Extras {
     /// The first step of the operation that this command ends, for its start time.
     first_step: Option<Arc<Command>>,
     /// What to post in the scheduler's notices when the command is settled.
@@ -53,9 +58,13 @@ struct Links {
 }
 
 impl Links {
+    fn extras(&mut self) -> &mut Extras {
+        self.extras.get_or_insert_default()
+    }
+
     fn take_commands(&mut self) -> Commands {
         let mut commands = mem::take(&mut self.dependencies.commands);
-        commands.extend(self.first_step.take());
+        commands.extend(self.extras.take().and_then(|extras| extras.first_step));
         commands
     }
 
@@ -93,8 +102,7 @@ pub(crate) struct Command {
     pub(super) precedes_task: AtomicBool,
     /// Whether one of our threads has been asked to wait for it.
     pub(super) has_waiter: AtomicBool,
-    /// Most commands need none, and are quicker to make for being small.
-    links: Mutex<Option<Box<Links>>>,
+    links: Mutex<Links>,
 }
 
 impl Command {
@@ -120,12 +128,10 @@ impl Command {
             ),
             precedes_task: AtomicBool::new(false),
             has_waiter: AtomicBool::new(false),
-            links: Mutex::new((!dependencies.commands.is_empty()).then(|| {
-                Box::new(Links {
-                    dependencies,
-                    ..Links::default()
-                })
-            })),
+            links: Mutex::new(Links {
+                dependencies,
+                extras: None,
+            }),
         })
     }
 
@@ -271,15 +277,14 @@ impl Command {
     }
 
     pub(crate) fn dependencies(&self) -> Dependencies {
-        (self.links.lock().as_ref())
-            .map_or_else(Default::default, |links| links.dependencies.clone())
+        self.links.lock().dependencies.clone()
     }
 
     /// The first dependency from the index `cursor` on that is not settled. It moves `cursor` past.
     #[inline]
     pub(super) fn next_unsettled_dependency(&self, cursor: &mut usize) -> Option<Arc<Self>> {
         let links = self.has_dependencies.then(|| self.links.lock())?;
-        let rest = links.as_ref()?.dependencies.commands.get(*cursor..)?;
+        let rest = links.dependencies.commands.get(*cursor..)?;
         let found = rest.iter().position(|command| !command.is_settled())?;
         *cursor += found + 1;
         Some(Arc::clone(&rest[found]))
@@ -287,12 +292,13 @@ impl Command {
 
     /// The command with which its operation starts, which may be itself.
     pub(crate) fn first_step(self: &Arc<Self>) -> Arc<Self> {
-        let first = (self.links.lock().as_ref()).and_then(|links| links.first_step.clone());
+        let first =
+            (self.links.lock().extras.as_ref()).and_then(|extras| extras.first_step.clone());
         first.unwrap_or_else(|| Arc::clone(self))
     }
 
     pub(crate) fn set_first_step(&self, first: Arc<Self>) {
-        self.links.lock().get_or_insert_default().first_step = Some(first);
+        self.links.lock().extras().first_step = Some(first);
     }
 
     /// Makes the command fail with `error` once it has ended. If it is settled, it gives `error` back.
@@ -304,7 +310,7 @@ impl Command {
         }
         let doing = format_args!("{} failed", self.label);
         (failed.failure).get_or_init(|| error.during(ErrorKind::CommandFailed, doing));
-        (links.get_or_insert_default().dependencies.commands).push(failed);
+        links.dependencies.commands.push(failed);
         self.may_inherit_failure.store(true, Ordering::Relaxed);
         Ok(())
     }
@@ -314,19 +320,17 @@ impl Command {
         let mut links = self.links.lock();
         match self.own_scheduler() {
             Some(scheduler) if self.is_settled() => scheduler.post(notice),
-            _ => links.get_or_insert_default().notices.push(notice),
+            _ => links.extras().notices.push(notice),
         }
     }
 
     /// Whether a launch that depends on `earlier` may join this command's burst.
     #[inline]
     pub(super) fn has_room_for(&self, earlier: &[Arc<Self>]) -> bool {
-        earlier.is_empty()
-            || self.links.lock().as_ref().is_none_or(|links| {
-                let known = &links.dependencies.commands;
-                known.len() < MAX_BURST_DEPENDENCIES
-                    || !earlier.iter().any(|c| self.is_new(known, c))
-            })
+        earlier.is_empty() || {
+            let known = &self.links.lock().dependencies.commands;
+            known.len() < MAX_BURST_DEPENDENCIES || !earlier.iter().any(|c| self.is_new(known, c))
+        }
     }
 
     /// Whether `earlier` would add anything to the dependencies of this burst, which are `known`.
@@ -343,14 +347,13 @@ impl Command {
             return;
         }
         let mut links = self.links.lock();
-        let links = links.get_or_insert_default();
         for command in earlier {
             if self.is_new(&links.dependencies.commands, &command) {
                 links.dependencies.commands.push(command);
             }
         }
-        let kernels = &mut links.burst_kernels;
         if let Some(kernel) = kernel
+            && let kernels = &mut links.extras().burst_kernels
             && kernels.len() < MAX_BURST_KERNELS
             && !kernels.contains(kernel)
         {
@@ -362,7 +365,7 @@ impl Command {
     pub(super) fn kernels(&self) -> Vec<Arc<str>> {
         let links = self.links.lock();
         let first = self.label.kernel().into_iter();
-        let others = links.iter().flat_map(|links| &links.burst_kernels);
+        let others = links.extras.iter().flat_map(|extras| &extras.burst_kernels);
         first.chain(others).cloned().collect()
     }
 
@@ -386,8 +389,7 @@ impl Command {
         }
         if self.events.fetch_sub(1, Ordering::AcqRel) == 1 && self.has_wait_list {
             let mut links = self.links.lock();
-            let settled = links.as_mut().filter(|_| self.is_settled());
-            let _unwanted = settled.map(|links| links.prune(self.has_events()));
+            let _unwanted = self.is_settled().then(|| links.prune(self.has_events()));
             drop(links);
         }
     }
@@ -400,9 +402,7 @@ impl Command {
             return;
         }
         // A dependency's failure is the root cause, so it wins over the command's own.
-        let dependencies = links.as_ref().map(|links| &links.dependencies);
-        let inherited = dependencies.and_then(Dependencies::failure).cloned();
-        if let Some(error) = inherited.or(own_result.err()) {
+        if let Some(error) = links.dependencies.failure().cloned().or(own_result.err()) {
             if let Some(timeline) = self.timeline() {
                 timeline.failures().report(&error);
             }
@@ -410,22 +410,25 @@ impl Command {
         }
         // Whoever sees that the command is settled must also find all that it reports.
         let scheduler = self.own_scheduler();
-        if let Some((scheduler, dependencies)) = scheduler.zip(dependencies) {
-            scheduler.note_upstream(dependencies);
-        }
+        scheduler.inspect(|scheduler| scheduler.note_upstream(&links.dependencies));
         if matches!(self.origin, Origin::Foreign(_))
             || (self.timeline()).is_some_and(|timeline| timeline.was_exported())
         {
             self.scheduler().inspect(|s| s.note_other_code());
         }
         let publish = || self.is_settled.store(true, Ordering::Release);
-        match scheduler.zip(links.as_mut().filter(|links| !links.notices.is_empty())) {
-            Some((scheduler, links)) => {
-                (scheduler.notices).post(mem::take(&mut links.notices), publish)
+        match scheduler.zip(
+            links
+                .extras
+                .as_mut()
+                .filter(|extras| !extras.notices.is_empty()),
+        ) {
+            Some((scheduler, extras)) => {
+                (scheduler.notices).post(mem::take(&mut extras.notices), publish)
             }
             None => publish(),
         }
-        let _unwanted = links.as_mut().map(|links| links.prune(self.has_events()));
+        let _unwanted = links.prune(self.has_events());
         drop(links);
         if let Origin::Queue { timeline, .. } = &self.origin {
             timeline.retire();
@@ -437,15 +440,14 @@ impl Drop for Command {
     /// A chain of dependencies may be a million commands long, so this loops in place of recursing.
     #[inline]
     fn drop(&mut self) {
-        let Some(links) = self.links.get_mut() else {
+        let links = self.links.get_mut();
+        if links.dependencies.commands.is_empty() && links.extras.is_none() {
             return;
-        };
+        }
         let mut commands = links.take_commands();
         while let Some(command) = commands.pop() {
-            if let Some(mut last_owner) = Arc::into_inner(command)
-                && let Some(links) = last_owner.links.get_mut()
-            {
-                commands.extend(links.take_commands());
+            if let Some(mut last_owner) = Arc::into_inner(command) {
+                commands.extend(last_owner.links.get_mut().take_commands());
             }
         }
     }
