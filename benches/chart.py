@@ -36,7 +36,7 @@ def draw(page: str) -> str:
             label = f"{ratio:.2f}" if ratio < 10 else f"{ratio:.0f}"
             colour = "#2a6fb0" if ratio >= 1 else "#c2571a"
             shapes += [
-                f'<text x="{AXIS - 20}" y="{y + 13}" text-anchor="end">{escape(name)}</text>',
+                f'<text x="{AXIS - 24}" y="{y + 13}" text-anchor="end">{escape(name)}</text>',
                 f'<rect x="{AXIS + min(length, 0):.1f}" y="{y + 2}" '
                 f'width="{max(abs(length), 1):.1f}" height="{ROW - 5}" fill="{colour}"/>',
                 f'<text x="{AXIS + max(length, 0) + 6:.1f}" y="{y + 13}">{label}{TIMES}</text>',

@@ -186,7 +186,7 @@ fn bad_ranges_are_refused_and_nothing_is_written() {
 
 #[test]
 fn ordinary_memory_may_start_exactly_where_an_allocation_ends() {
-    // Intel's driver gives large allocations whole pages, and leaves the next one free.
+    // Intel's driver gives large allocations whole pages.
     isolated(Setup::new().driver(Driver::Intel), || {
         let (rig, bytes) = (Rig::new(), 4 << 20);
         let map_after = |x: Allocation| {
@@ -199,7 +199,12 @@ fn ordinary_memory_may_start_exactly_where_an_allocation_ends() {
         let all: Vec<_> = (0..8)
             .map(|_| rig.words(UsmKind::Device, bytes / 4, 0))
             .collect();
-        let (x, page) = all.into_iter().find_map(map_after).unwrap();
+        // They may lie side by side, so every other one makes way.
+        let kept: Vec<_> = all.into_iter().step_by(2).collect();
+        rig.context.trim_pool().unwrap();
+        let Some((x, page)) = kept.into_iter().find_map(map_after) else {
+            skip!("the page after each allocation is in use");
+        };
         fill(&rig.queue, page, &[7], 4096, &[]).unwrap();
         copy(&rig.queue, x.as_ptr(), page, 4, &[]).unwrap();
         rig.queue.wait().unwrap();
