@@ -8,7 +8,7 @@ DOCS = Path(__file__).parent.parent / "docs"
 TIMES = "\N{MULTIPLICATION SIGN}"
 # The section that holds each table, the column to draw, and its title.
 PANELS = [
-    ("Whole jobs on a GPU", "Ours / PyOpenCL", "Whole jobs: speed-up on PyOpenCL, on an NVIDIA GPU"),
+    ("Whole jobs on a GPU", "Ours / PyOpenCL", "Whole jobs: speed-up on PyOpenCL, on a GPU"),
     ("C, on a CPU", "Speed-up on Intel's", "Single calls: speed-up on Intel's dpctl, on a CPU"),
 ]
 WIDTH, ROW, AXIS, DECADE = 760, 18, 300, 110

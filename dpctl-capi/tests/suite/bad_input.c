@@ -400,3 +400,8 @@ TEST(deleters_accept_null) {
     DPCTLfree_with_context(NULL, OWN(DPCTLQueue_GetContext(new_queue(0))));
     CHECK(DPCTLError_GetLastCode() == 0);
 }
+
+TEST(a_local_rank_that_is_no_number_is_refused) {
+    setenv("OMPI_COMM_WORLD_LOCAL_RANK", "third", 1);
+    REFUSED(DPCTLLocalRankSelector_Create(NULL), INVALID, "OMPI_COMM_WORLD_LOCAL_RANK is `third`");
+}

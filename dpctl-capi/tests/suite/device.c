@@ -72,9 +72,6 @@ TEST(a_local_rank_picks_among_the_best_devices) {
         OWN(DPCTLPlatform_GetDevices(OWN(DPCTLDevice_GetPlatform(mine)), DPCTL_ALL));
     size_t index = 3 % DPCTLDeviceVector_Size(equals);
     CHECK(DPCTLDevice_AreEq(mine, OWN(DPCTLDeviceVector_GetAt(equals, index))));
-
-    setenv("OMPI_COMM_WORLD_LOCAL_RANK", "third", 1);
-    REFUSED(DPCTLLocalRankSelector_Create(NULL), INVALID, "OMPI_COMM_WORLD_LOCAL_RANK is `third`");
 }
 
 TEST(bad_and_unmatched_filters_say_why) {
