@@ -10,7 +10,7 @@ need install_nextest
 need install_rust_sources
 need use_driver pocl
 need build_test_driver
-(($#)) || set -- threads:: waits:: loss:: burst:: coarse:: queue:: model:: buffers::
+(($#)) || set -- threads:: waits:: loss:: burst:: coarse:: queue:: model:: buffers:: eager:: tracked:: tasks::
 
 # The standard library is built too, or its own locks and channels would look like races.
 export RUSTC_BOOTSTRAP=1 RUSTFLAGS="-Z sanitizer=thread -C opt-level=1"
