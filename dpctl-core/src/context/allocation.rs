@@ -151,10 +151,12 @@ impl Context {
     ) -> Result<(Allocation, Commands)> {
         self.check_request(device, request)?;
         let size = (request.bytes, request.alignment);
-        match (self.memory()).take_over(timeline, device, size, || self.as_owner()) {
-            Some((block, users)) => Ok((self.own(block), users)),
-            None => Ok((self.allocate(device, request)?, Commands::new())),
-        }
+        let (block, users) =
+            match (self.memory()).take_over(timeline, device, size, || self.as_owner()) {
+                Some(taken) => taken,
+                None => (self.new_block(device, request)?, Commands::new()),
+            };
+        Ok((self.own(block), users))
     }
 
     #[inline]
@@ -174,6 +176,12 @@ impl Context {
     #[inline]
     pub(crate) fn allocate_block(&self, index: usize, request: AllocationRequest) -> Result<Block> {
         self.check_request(index, request)?;
+        self.new_block(index, request)
+    }
+
+    /// `request` must have been checked.
+    #[inline(always)]
+    fn new_block(&self, index: usize, request: AllocationRequest) -> Result<Block> {
         let (place, size) = ((request.kind, index), (request.bytes, request.alignment));
         let block = (self.memory()).allocate(place, size, request.host_access, || self.as_owner());
         block.map_err(|refusal| self.explain_refusal(index, request, refusal))

@@ -197,7 +197,7 @@ impl Memory {
         }
         let (users, freed) = state.quarantine.take_recent(|users, block| {
             (block.kind, block.device, block.capacity) == (class.kind, device, class.capacity)
-                && (users.iter()).all(|user| user.is_settled() || timeline.implies(user))
+                && (users.iter()).all(|user| timeline.comes_after(user))
         })?;
         state.count_block(owner);
         Some((state.pool.move_in(freed.id, bytes, alignment.max(1)), users))

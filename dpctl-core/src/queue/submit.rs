@@ -67,9 +67,6 @@ impl Queue {
     #[inline]
     fn resolve(&self, after: &[&Event], dependencies: &mut Dependencies) -> Result<()> {
         let (timeline, count) = (&self.0.timeline, after.len());
-        if count == 0 {
-            return Ok(());
-        }
         if count > Self::MAX_DEPENDENCIES {
             bail!(
                 InvalidArgument,
@@ -229,8 +226,7 @@ impl Queue {
             true => timeline.is_idle(),
             false => self.wait_for_turn(dependencies, patience),
         };
-        let has_succeeded = |c: &Arc<Command>| c.is_settled() && c.failure().is_none();
-        has_turn && dependencies.commands.iter().all(has_succeeded)
+        has_turn && dependencies.commands.iter().all(|c| c.has_succeeded())
     }
 
     #[inline(never)]

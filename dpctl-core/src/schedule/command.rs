@@ -263,6 +263,12 @@ impl Command {
         self.failure().cloned().map_or(Ok(()), Err)
     }
 
+    /// Whether it is settled, and did not fail.
+    #[inline]
+    pub(crate) fn has_succeeded(&self) -> bool {
+        self.is_settled() && self.failure.get().is_none()
+    }
+
     /// Whether it has succeeded, or will unless the device fails it or a command before it.
     #[inline]
     pub(crate) fn fails_only_with_device(&self) -> bool {

@@ -97,7 +97,7 @@ struct Segment {
 impl Segment {
     /// Whether no command is left that matters.
     fn is_spent(&mut self) -> bool {
-        self.writers.trim(has_succeeded)
+        self.writers.trim(Command::has_succeeded)
             & self.doubtful_readers.trim(Command::is_settled)
             & self.readers.trim(Command::is_settled)
     }
@@ -118,7 +118,7 @@ impl Segment {
         self.doubtful_readers.forget_before(mark);
         if access.writes() {
             self.writers.forget_before(mark);
-            self.writers.add(user, has_succeeded);
+            self.writers.add(user, Command::has_succeeded);
         } else {
             self.doubtful_readers.add(user, Command::is_settled);
         }
@@ -149,7 +149,7 @@ impl History {
         let candidates = self.segments.range_mut(..bytes.end).rev().map(|(_, s)| s);
         for segment in candidates.take_while(|s| s.end > bytes.start && !bytes.is_empty()) {
             // Releasing an event later, while the new command starts, would contend with the driver.
-            segment.writers.trim(has_succeeded);
+            segment.writers.trim(Command::has_succeeded);
             let mut follow = |earlier: &Arc<Command>| {
                 if !queue.already_follows(earlier) && !earlier.is_settled() {
                     after.push(Event::order_only(earlier));
@@ -268,8 +268,4 @@ impl History {
         }
         events
     }
-}
-
-fn has_succeeded(command: &Command) -> bool {
-    command.is_settled() && command.failure().is_none()
 }

@@ -38,7 +38,7 @@ impl Submission<'_> {
     pub(crate) fn can_burst(&self, dependencies: &Dependencies) -> bool {
         let (timeline, state) = (self.timeline, &self.state);
         let is_harmless = |earlier: &Arc<Command>| {
-            earlier.fails_only_with_device() && (earlier.is_settled() || timeline.implies(earlier))
+            earlier.fails_only_with_device() && timeline.comes_after(earlier)
         };
         timeline.backend().driver.tuning.few_events
             && timeline.is_in_order
@@ -88,7 +88,7 @@ impl Submission<'_> {
         mut earlier: impl Iterator<Item = &'c Arc<Command>>,
     ) -> bool {
         self.open_burst().is_some_and(|burst| !burst.has_events())
-            && earlier.all(|command| command.is_settled() || self.timeline.implies(command))
+            && earlier.all(|command| self.timeline.comes_after(command))
     }
 
     /// Enqueues and records `command`, which [`Self::can_close_burst`] must allow.

@@ -407,6 +407,12 @@ impl Timeline {
         })
     }
 
+    /// Whether the next command follows `command` without naming it in a wait list.
+    #[inline]
+    pub(crate) fn comes_after(&self, command: &Command) -> bool {
+        command.is_settled() || self.implies(command)
+    }
+
     /// Whether the queue's order already puts `command` before whatever is enqueued next.
     #[inline]
     pub(crate) fn implies(&self, command: &Command) -> bool {

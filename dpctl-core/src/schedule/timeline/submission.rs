@@ -81,10 +81,7 @@ impl<'a> Submission<'a> {
         let earlier = earlier.into_iter().map(|command| &**command);
         for command in earlier.chain(self.emulated_barrier()) {
             // A gate stands in for a command of another context.
-            if !command.is_settled()
-                && !timeline.implies(command)
-                && command.context() == timeline.backend().id()
-            {
+            if !timeline.comes_after(command) && command.context() == timeline.backend().id() {
                 let unmarked = || error!(Driver, "a dependency has no native event");
                 wait.push(command.existing_event().ok_or_else(unmarked)?);
             }
