@@ -3,6 +3,7 @@
 mod files;
 mod fork;
 pub(crate) mod freed_at_exit;
+pub mod process;
 mod touch;
 
 use std::fs::File;

@@ -3,6 +3,8 @@
 mod bench;
 mod build;
 mod check;
+#[allow(dead_code)]
+mod child;
 mod descriptors;
 mod ls;
 mod output;
