@@ -1,16 +1,19 @@
 //! Contexts: devices of one platform that share memory and programs.
 
-use std::ffi::c_int;
+use std::ffi::{c_int, c_void};
 use std::slice;
+use std::sync::Arc;
 
 use dpctl_core::{AtomicCapabilities, Context};
 
 use crate::boundary::{Result, guard};
 use crate::enums::DPCTLSyclBackendType;
 use crate::error::{self, ErrorCallback};
+use crate::error_object::{Handler, handler_with};
 use crate::ffi::{Array, OwnedInts, give};
 use crate::flags;
 use crate::types::*;
+use crate::user_data::{Release, UserData};
 use crate::vector::give_vector;
 
 /// A new context of one device. `handler` may be NULL; it serves the context's queues that have
@@ -41,6 +44,22 @@ extern "C" fn DPCTLContext_CreateFromDevices(
             &devices.get()?.to_vec(),
             error::handler(handler),
         )?)
+    })
+}
+
+/// Like `DPCTLContext_CreateFromDevices`, for a handler that gets the error and `data`.
+#[unsafe(no_mangle)]
+extern "C" fn DPCTLContext_CreateWithHandler(
+    devices: DPCTLDeviceVectorRef,
+    handler: Handler,
+    data: *mut c_void,
+    release: Release,
+) -> DPCTLSyclContextRef {
+    guard(|| {
+        // After a failure, this reference releases the data, where no lock is held.
+        let handler = handler_with(handler, UserData::new(data, release))?;
+        let devices = devices.get()?.to_vec();
+        give(Context::new(&devices, Some(Arc::clone(&handler)))?)
     })
 }
 

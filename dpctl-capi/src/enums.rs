@@ -8,6 +8,32 @@
 
 use std::ffi::c_int;
 
+/// How a call or a command went. The errors have the numbers of SYCL's `errc`, and a later version may
+/// add more.
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum DPCTLErrorCode {
+    /// The work has not ended yet. This is not an error.
+    DPCTL_PENDING = -1,
+    DPCTL_SUCCESS = 0,
+    /// No matching device; a command failed after submission; the driver refused; use after `fork`.
+    DPCTL_ERROR_RUNTIME = 1,
+    /// A range or group size that does not fit.
+    DPCTL_ERROR_ND_RANGE = 4,
+    /// A kernel argument that does not fit its parameter.
+    DPCTL_ERROR_KERNEL_ARGUMENT = 6,
+    /// A failed build. The message holds the compiler's log.
+    DPCTL_ERROR_BUILD = 7,
+    /// Any other bad argument.
+    DPCTL_ERROR_INVALID = 8,
+    /// Memory could not be allocated.
+    DPCTL_ERROR_MEMORY_ALLOCATION = 9,
+    /// The event has no profiling times.
+    DPCTL_ERROR_PROFILING = 11,
+    /// The device, or OpenCL, cannot do this.
+    DPCTL_ERROR_FEATURE_NOT_SUPPORTED = 12,
+}
+
 /// The kind of a USM allocation.
 #[repr(C)]
 #[derive(Clone, Copy, Default)]
@@ -64,7 +90,7 @@ pub(crate) enum DPCTLKernelArgType {
     DPCTL_FLOAT64_T = 9,
     /// The entry is the pointer itself.
     DPCTL_VOID_PTR = 10,
-    /// The entry points to an `MDLocalAccessor`.
+    /// The entry points to a `DPCTLLocalAccessor`.
     DPCTL_LOCAL_ACCESSOR = 11,
     /// The entry is a `DPCTLSyclWorkGroupMemoryRef`.
     DPCTL_WORK_GROUP_MEMORY = 12,

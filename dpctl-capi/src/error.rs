@@ -1,16 +1,56 @@
-//! Why the calling thread's last call failed.
+//! Why a call failed.
 //!
-//! Like `errno`, every failing call sets it and a successful one leaves it alone.
+//! Each thread has a last error. Like `errno`, every failing call sets it and a successful one leaves
+//! it alone. A `DPCTLErrorRef` is an error that belongs to no thread.
 
-use std::cell::{Cell, RefCell};
-use std::ffi::{CString, c_char, c_int};
-use std::mem::ManuallyDrop;
+use std::cell::RefCell;
+use std::ffi::{CStr, CString, c_char, c_int};
+use std::mem::{self, ManuallyDrop};
 use std::sync::Arc;
+use std::{error, fmt};
 
 use dpctl_core::{Error, ErrorHandler, ErrorKind};
 
-/// What C passes as an `error_handler_callback`.
+use crate::enums::DPCTLErrorCode::{self, *};
+use crate::user_data::UserData;
+
+/// What C passes as a `DPCTLErrorCallbackFn`.
 pub(crate) type ErrorCallback = Option<extern "C" fn(c_int)>;
+
+/// An error as C sees it.
+#[derive(Clone, Debug)]
+pub(crate) struct Report {
+    pub(crate) code: DPCTLErrorCode,
+    pub(crate) message: CString,
+    pub(crate) payload: Option<Arc<Payload>>,
+}
+
+/// An object of the caller's, such as an exception, that travels with an error.
+#[derive(Debug)]
+pub(crate) struct Payload {
+    /// Names the object's type, since several bindings may share a process.
+    pub(crate) kind: CString,
+    pub(crate) data: UserData,
+}
+
+impl From<&Error> for Report {
+    fn from(error: &Error) -> Self {
+        let cause = error::Error::source(error).and_then(|cause| cause.downcast_ref::<Self>());
+        Self {
+            code: code(error),
+            message: c_string(error),
+            payload: cause.and_then(|cause| cause.payload.clone()),
+        }
+    }
+}
+
+impl fmt::Display for Report {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.message.to_string_lossy())
+    }
+}
+
+impl error::Error for Report {}
 
 struct ClearOnDrop;
 
@@ -22,36 +62,56 @@ impl Drop for ClearOnDrop {
 
 // The state has no destructor of its own, so it still works in an `atexit` handler.
 thread_local! {
-    static CODE: Cell<c_int> = const { Cell::new(0) };
-    static MESSAGE: RefCell<ManuallyDrop<Option<CString>>> = const { RefCell::new(ManuallyDrop::new(None)) };
+    static LAST: RefCell<ManuallyDrop<Option<Report>>> = const { RefCell::new(ManuallyDrop::new(None)) };
     static CLEANUP: ClearOnDrop = const { ClearOnDrop };
+}
+
+/// Gives the earlier one. Dropping that may run the caller's code, so it is not done under the borrow.
+pub(crate) fn replace_last(report: Option<Report>) -> Option<Report> {
+    LAST.with_borrow_mut(|last| mem::replace(&mut **last, report))
 }
 
 pub(crate) fn set_last(error: &Error) {
     _ = CLEANUP.try_with(|_| ());
-    CODE.set(code(error));
-    MESSAGE.with_borrow_mut(|message| **message = Some(c_string(error)));
+    // Releasing the earlier payload may fail a call, so it must come first.
+    DPCTLError_Clear();
+    replace_last(Some(error.into()));
+}
+
+/// A copy of the last error, which takes the payload with it.
+pub(crate) fn hand_over_last() -> Option<Report> {
+    LAST.with_borrow_mut(|last| {
+        let last = last.as_mut()?;
+        let payload = last.payload.take();
+        Some(Report {
+            payload,
+            ..last.clone()
+        })
+    })
+}
+
+pub(crate) fn last_code() -> DPCTLErrorCode {
+    LAST.with_borrow(|last| last.as_ref().map_or(DPCTL_SUCCESS, |last| last.code))
 }
 
 pub(crate) fn c_string(error: &Error) -> CString {
     CString::new(error.to_string().replace('\0', "")).unwrap_or_default()
 }
 
-/// The number of the `sycl::errc` that fits.
-fn code(error: &Error) -> c_int {
+fn code(error: &Error) -> DPCTLErrorCode {
     match error.kind() {
-        ErrorKind::Range => 4,
-        ErrorKind::KernelArgument => 6,
-        ErrorKind::Build => 7,
+        ErrorKind::Range => DPCTL_ERROR_ND_RANGE,
+        ErrorKind::KernelArgument => DPCTL_ERROR_KERNEL_ARGUMENT,
+        ErrorKind::Build => DPCTL_ERROR_BUILD,
         ErrorKind::InvalidSelector
         | ErrorKind::InvalidArgument
         | ErrorKind::InvalidPointer
         | ErrorKind::ContextMismatch
-        | ErrorKind::KernelNotFound => 8,
-        ErrorKind::OutOfMemory => 9,
-        ErrorKind::Profiling => 11,
-        ErrorKind::Unsupported => 12,
-        _ => 1,
+        | ErrorKind::KernelNotFound => DPCTL_ERROR_INVALID,
+        ErrorKind::OutOfMemory => DPCTL_ERROR_MEMORY_ALLOCATION,
+        ErrorKind::Profiling => DPCTL_ERROR_PROFILING,
+        ErrorKind::Unsupported => DPCTL_ERROR_FEATURE_NOT_SUPPORTED,
+        _ => DPCTL_ERROR_RUNTIME,
     }
 }
 
@@ -60,29 +120,28 @@ pub(crate) fn handler(callback: ErrorCallback) -> Option<ErrorHandler> {
     let callback = callback?;
     Some(Arc::new(move |error: &Error| {
         set_last(error);
-        callback(code(error));
+        callback(code(error) as c_int);
     }))
 }
 
 /// The message of the last failure, or "" if there was none. After a failed build it holds the
-/// compiler's log. It is borrowed until this thread's next failure or `DPCTLError_Clear`. This
-/// cannot fail.
+/// compiler's log. It is borrowed until this thread's last error changes. This cannot fail.
 #[unsafe(no_mangle)]
 pub(crate) extern "C" fn DPCTLError_GetLastMessage() -> *const c_char {
-    MESSAGE.with_borrow(|message| message.as_deref().unwrap_or(c"").as_ptr())
+    LAST.with_borrow(|last| {
+        let message = last.as_ref().map_or(c"", |last| &last.message);
+        CStr::as_ptr(message)
+    })
 }
 
-/// The SYCL error number of the last failure, or 0 if there was none: 1 runtime, 4 range,
-/// 6 kernel argument, 7 build, 8 invalid argument, 9 allocation, 11 profiling, 12 not supported.
-/// This cannot fail.
+/// The `DPCTLErrorCode` of the last failure, or 0 if there was none. This cannot fail.
 #[unsafe(no_mangle)]
 pub(crate) extern "C" fn DPCTLError_GetLastCode() -> c_int {
-    CODE.get()
+    last_code() as c_int
 }
 
 /// Forgets the last failure.
 #[unsafe(no_mangle)]
 extern "C" fn DPCTLError_Clear() {
-    CODE.set(0);
-    MESSAGE.with_borrow_mut(|message| **message = None);
+    while replace_last(None).is_some() {}
 }

@@ -7,7 +7,8 @@ use dpctl_core::{Event, EventStatus};
 use smallvec::SmallVec;
 
 use crate::boundary::{Failure, Result, guard};
-use crate::enums::{DPCTLSyclBackendType, DPCTLSyclEventStatusType};
+use crate::enums::{DPCTLErrorCode, DPCTLSyclBackendType, DPCTLSyclEventStatusType};
+use crate::error_object::result_of;
 use crate::ffi::{Handle, give, list};
 use crate::types::*;
 use crate::vector::{self, Vector, give_vector};
@@ -90,6 +91,18 @@ extern "C" fn DPCTLEvent_Delete(event: DPCTLSyclEventRef) {
     guard(|| event.delete())
 }
 
+/// Whether two handles are to the same event.
+#[unsafe(no_mangle)]
+extern "C" fn DPCTLEvent_AreEq(a: DPCTLSyclEventRef, b: DPCTLSyclEventRef) -> bool {
+    guard(|| a.equals(&b))
+}
+
+/// A hash that equal events share.
+#[unsafe(no_mangle)]
+extern "C" fn DPCTLEvent_Hash(event: DPCTLSyclEventRef) -> usize {
+    guard(|| event.hash())
+}
+
 /// The backend, which is always `DPCTL_OPENCL`.
 #[unsafe(no_mangle)]
 extern "C" fn DPCTLEvent_GetBackend(event: DPCTLSyclEventRef) -> DPCTLSyclBackendType {
@@ -123,6 +136,51 @@ extern "C" fn DPCTLEvent_WaitFor(event: DPCTLSyclEventRef, timeout_ns: u64) -> b
     ended
 }
 
+/// Waits up to `timeout_ns` nanoseconds, or without limit for `UINT64_MAX`. Returns `DPCTL_SUCCESS`, or
+/// `DPCTL_PENDING` if the time ran out, or the error's code on failure. Unless the time ran out, it calls
+/// the queue's error handler as `DPCTLEvent_WaitAndThrow` does.
+///
+/// Unless `error` is NULL, it receives the error, or NULL if there is none. So this one call tells
+/// all, on whichever thread it runs.
+#[unsafe(no_mangle)]
+extern "C" fn DPCTLEvent_WaitForResult(
+    event: DPCTLSyclEventRef,
+    timeout_ns: u64,
+    error: Option<&mut DPCTLErrorRef>,
+) -> DPCTLErrorCode {
+    let has_ended = guard(|| {
+        let event = event.get()?;
+        let has_ended = match timeout_ns {
+            u64::MAX => event.wait().map(|()| true),
+            _ => event.wait_timeout(Duration::from_nanos(timeout_ns)),
+        };
+        if !matches!(has_ended, Ok(false)) {
+            event.deliver_failures();
+        }
+        Ok(Some(has_ended?))
+    });
+    result_of(has_ended, error)
+}
+
+/// How the command ended, as often as it is asked. Returns `DPCTL_SUCCESS`, or `DPCTL_PENDING` if it has
+/// not ended, or the error's code on failure. `error` is as for `DPCTLEvent_WaitForResult`.
+///
+/// It never blocks and calls no handler, so a callback may use it. Like `DPCTLEvent_HasEnded`, it does
+/// not make shared memory current on the host.
+#[unsafe(no_mangle)]
+extern "C" fn DPCTLEvent_GetResult(
+    event: DPCTLSyclEventRef,
+    error: Option<&mut DPCTLErrorRef>,
+) -> DPCTLErrorCode {
+    let has_ended = guard(|| {
+        let event = event.get()?;
+        dpctl_core::check_not_forked()?;
+        let outcome = event.has_ended().then(|| event.known_outcome()).flatten();
+        Ok(Some(outcome.transpose()?.is_some()))
+    });
+    result_of(has_ended, error)
+}
+
 /// Whether the command has ended, for deciding when its host memory may be released. Unlike a wait
 /// or a status, this does not make shared memory current on the host, so it never disturbs a chain
 /// of launches. A command that ended badly gives true and sets the last error.
@@ -138,11 +196,12 @@ extern "C" fn DPCTLEvent_HasEnded(event: DPCTLSyclEventRef) -> bool {
 }
 
 /// Has one of the library's threads call `callback(data)` once the command has ended, well or badly.
-/// If this succeeds, that happens exactly once.
+/// If this succeeds, that happens exactly once, perhaps before this returns, and in no order with other
+/// callbacks or with waits.
 ///
-/// It is for waking an event loop, so the callback must not block. Unlike a host task, it holds back
-/// no command. Follow it with `DPCTLEvent_Wait`, which gives the outcome and makes shared memory
-/// current on the host.
+/// It is for waking an event loop, so the callback must neither block nor unwind. It may call
+/// `DPCTLEvent_GetResult` and any deleter. Unlike a host task, it holds back no command. Follow it with a
+/// wait on a thread of your own, which makes shared memory current on the host.
 #[unsafe(no_mangle)]
 unsafe extern "C" fn DPCTLEvent_OnEnd(
     event: DPCTLSyclEventRef,

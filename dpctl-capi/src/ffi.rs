@@ -41,13 +41,24 @@ impl<T: Object> Handle<T> {
         self.optional().ok_or(Failure::Null(T::NOUN))
     }
 
+    /// The object of a handle that its owner has given up.
+    #[inline]
+    pub(crate) fn take(self) -> Option<Box<T>> {
+        // SAFETY: the handle is a live box, and nobody else will use it.
+        (!self.0.is_null()).then(|| unsafe { Box::from_raw(self.0) })
+    }
+
     #[inline]
     pub(crate) fn delete(self) -> Result<()> {
-        if !self.0.is_null() {
-            // SAFETY: the handle is a live box, and its owner has given it up.
-            drop(unsafe { Box::from_raw(self.0) });
-        }
+        drop(self.take());
         Ok(())
+    }
+
+    /// Lends `object` to a callback of C's, which must neither delete the handle nor keep it.
+    pub(crate) fn lend(object: T, callback: impl FnOnce(Self)) {
+        let handle = Self::new(object);
+        callback(Self(handle.0));
+        drop(handle.take());
     }
 
     #[inline]

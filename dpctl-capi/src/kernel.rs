@@ -22,6 +22,18 @@ extern "C" fn DPCTLKernel_Delete(kernel: DPCTLSyclKernelRef) {
     guard(|| kernel.delete())
 }
 
+/// Whether two handles are to the same kernel.
+#[unsafe(no_mangle)]
+extern "C" fn DPCTLKernel_AreEq(a: DPCTLSyclKernelRef, b: DPCTLSyclKernelRef) -> bool {
+    guard(|| a.equals(&b))
+}
+
+/// A hash that equal kernels share.
+#[unsafe(no_mangle)]
+extern "C" fn DPCTLKernel_Hash(kernel: DPCTLSyclKernelRef) -> usize {
+    guard(|| kernel.hash())
+}
+
 /// The kernel's name.
 #[unsafe(no_mangle)]
 extern "C" fn DPCTLKernel_GetName(kernel: DPCTLSyclKernelRef) -> OwnedText {
@@ -114,7 +126,9 @@ extern "C" fn DPCTLKernel_DescribeArg(kernel: DPCTLSyclKernelRef, index: usize) 
 /// launch to refuse.
 ///
 /// `element_type` is a scalar type, or `DPCTL_RAW_KERNEL_ARG` for any other element, which then
-/// has `element_size` bytes. `is_writable` is whether the kernel is allowed to change the array.
+/// has `element_size` bytes. With a scalar type, a size of several scalars means a vector of them, and
+/// such a vector is also checked against a parameter that takes one by value. `is_writable` is whether the
+/// kernel is allowed to change the array.
 /// Unless the array fits, the last error gives the reason. A doubt is logged as a warning, once.
 #[unsafe(no_mangle)]
 extern "C" fn DPCTLKernel_CheckArray(
@@ -127,6 +141,10 @@ extern "C" fn DPCTLKernel_CheckArray(
     guard(|| {
         let kernel = with_parameter(&kernel, index)?;
         let element = match element_type.lookup(&SCALARS) {
+            Some(scalar) if element_size > scalar.size() => Element::Array {
+                scalar,
+                size: element_size,
+            },
             Some(scalar) => Element::Scalar(scalar),
             None if element_type.is(DPCTL_RAW_KERNEL_ARG) => Element::Other { size: element_size },
             None => return element_type.refuse("a type of element"),

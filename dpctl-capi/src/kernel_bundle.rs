@@ -163,6 +163,21 @@ extern "C" fn DPCTLKernelBundle_Delete(bundle: DPCTLSyclKernelBundleRef) {
     guard(|| bundle.delete())
 }
 
+/// Whether two handles are to the same bundle.
+#[unsafe(no_mangle)]
+extern "C" fn DPCTLKernelBundle_AreEq(
+    a: DPCTLSyclKernelBundleRef,
+    b: DPCTLSyclKernelBundleRef,
+) -> bool {
+    guard(|| a.equals(&b))
+}
+
+/// A hash that equal bundles share.
+#[unsafe(no_mangle)]
+extern "C" fn DPCTLKernelBundle_Hash(bundle: DPCTLSyclKernelBundleRef) -> usize {
+    guard(|| bundle.hash())
+}
+
 /// An empty list.
 #[unsafe(no_mangle)]
 extern "C" fn DPCTLBuildOptionList_Create() -> DPCTLBuildOptionListRef {

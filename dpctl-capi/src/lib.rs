@@ -14,10 +14,10 @@
 //!
 //! # Modules
 //!
-//! Imports go one way, and `cargo xtask layers` refuses a cycle. From the bottom: `error` and
-//! `logger` record failures, `boundary` and `ffi` guard calls and pointers, `vector`, `kernel_args`
-//! and `sycl_build` hold the objects that core has no type for, and `types` names the handles. The
-//! topics, such as `queue` and `device`, export the functions.
+//! Imports go one way, and `cargo xtask layers` refuses a cycle. From the bottom: `user_data`
+//! keeps the caller's pointers, `error` and `logger` record failures, `boundary` and `ffi` guard calls
+//! and pointers, `vector`, `kernel_args` and `sycl_build` hold the objects that core has no type for,
+//! and `types` names the handles. The topics, such as `queue` and `device`, export the functions.
 //!
 //! # Headers
 //!
@@ -34,6 +34,7 @@ mod device_descriptors;
 mod device_manager;
 mod enums;
 mod error;
+mod error_object;
 mod event;
 mod extension;
 mod ffi;
@@ -55,8 +56,11 @@ mod selector;
 mod service;
 mod strided;
 mod sycl_build;
+mod task;
 mod tracked_memory;
 mod types;
+mod user_data;
+mod user_event;
 mod usm;
 mod utils;
 mod vector;

@@ -6,17 +6,20 @@
 //! until the command that uses it has ended.
 
 use std::ffi::{c_int, c_void};
+use std::sync::Arc;
 use std::time::Duration;
 
 use dpctl_core::{ErrorKind, Queue, QueueOptions};
 
 use crate::boundary::{Failure, guard};
 use crate::enums::DPCTLQueuePropertyType::{DPCTL_ENABLE_PROFILING, DPCTL_IN_ORDER};
-use crate::enums::DPCTLSyclBackendType;
+use crate::enums::{DPCTLErrorCode, DPCTLSyclBackendType};
 use crate::error::{self, ErrorCallback};
+use crate::error_object::{Handler, handler_with, result_of};
 use crate::event::dependencies;
 use crate::ffi::give;
 use crate::types::*;
+use crate::user_data::{Release, UserData};
 
 fn options(handler: ErrorCallback, properties: c_int) -> QueueOptions {
     let (in_order, profiling) = (DPCTL_IN_ORDER as c_int, DPCTL_ENABLE_PROFILING as c_int);
@@ -61,6 +64,31 @@ extern "C" fn DPCTLQueue_CreateForDevice(
             device.get()?,
             options(handler, properties),
         )?)
+    })
+}
+
+/// Like `DPCTLQueue_Create`, or with a NULL `context` like `DPCTLQueue_CreateForDevice`, for a handler
+/// that gets the error and `data`.
+#[unsafe(no_mangle)]
+extern "C" fn DPCTLQueue_CreateWithHandler(
+    context: DPCTLSyclContextRef,
+    device: DPCTLSyclDeviceRef,
+    properties: c_int,
+    handler: Handler,
+    data: *mut c_void,
+    release: Release,
+) -> DPCTLSyclQueueRef {
+    guard(|| {
+        // After a failure, this reference releases the data, where no lock is held.
+        let handler = handler_with(handler, UserData::new(data, release))?;
+        let options = QueueOptions {
+            error_handler: Some(Arc::clone(&handler)),
+            ..options(None, properties)
+        };
+        give(match context.optional() {
+            Some(context) => Queue::new(context, device.get()?, options),
+            None => Queue::for_device(device.get()?, options),
+        }?)
     })
 }
 
@@ -138,6 +166,28 @@ extern "C" fn DPCTLQueue_WaitFor(queue: DPCTLSyclQueueRef, timeout_ns: u64) -> b
         Ok(outcome.map(drop)?)
     });
     ended
+}
+
+/// Like `DPCTLEvent_WaitForResult`, for everything submitted so far. It reports the first failed command
+/// that no wait has reported, and returns that error's code on failure.
+#[unsafe(no_mangle)]
+extern "C" fn DPCTLQueue_WaitForResult(
+    queue: DPCTLSyclQueueRef,
+    timeout_ns: u64,
+    error: Option<&mut DPCTLErrorRef>,
+) -> DPCTLErrorCode {
+    let has_ended = guard(|| {
+        let queue = queue.get()?;
+        let has_ended = match timeout_ns {
+            u64::MAX => queue.wait().map(|()| true),
+            _ => queue.wait_timeout(Duration::from_nanos(timeout_ns)),
+        };
+        if !matches!(has_ended, Ok(false)) {
+            queue.deliver_failures();
+        }
+        Ok(Some(has_ended?))
+    });
+    result_of(has_ended, error)
 }
 
 /// Submits a command that ends after all earlier ones, and holds back all later ones.

@@ -9,6 +9,27 @@ use crate::boundary::{guard, invalid};
 use crate::ffi::{OwnedText, Text, give_text};
 use crate::logger;
 
+/// Rises with each release that adds to the interface. The header generator reads this line.
+const ABI_VERSION: u32 = 2;
+
+/// The loaded library's `DPCTL_VERSION`, which may be later than the headers'. This cannot fail.
+#[unsafe(no_mangle)]
+extern "C" fn DPCTLService_GetVersion() -> u32 {
+    let parts = [
+        env!("CARGO_PKG_VERSION_MAJOR"),
+        env!("CARGO_PKG_VERSION_MINOR"),
+        env!("CARGO_PKG_VERSION_PATCH"),
+    ];
+    (parts.iter()).fold(0, |number, part| 1000 * number + part.parse().unwrap_or(0))
+}
+
+/// The loaded library's `DPCTL_ABI_VERSION`. It has all that headers of that or an earlier number declare.
+/// This cannot fail.
+#[unsafe(no_mangle)]
+extern "C" fn DPCTLService_GetABIVersion() -> u32 {
+    ABI_VERSION
+}
+
 /// The library's version, such as "0.1.0". Intel's library gives its SYCL compiler's.
 #[unsafe(no_mangle)]
 extern "C" fn DPCTLService_GetDPCPPVersion() -> OwnedText {

@@ -49,7 +49,8 @@ unsafe fn operand<'a>(
 /// Strides may be negative, and the source's may be 0. The destination's elements must not overlap or
 /// interleave. If the two ends overlap, the whole source is read first.
 ///
-/// `patience_ns` is 0, or else as for `DPCTLQueue_MemcpyEagerly`.
+/// `patience_ns` is 0, or else as for `DPCTLQueue_MemcpyEagerly`. With no limit, a host task that the
+/// copy would have to wait for is refused.
 #[unsafe(no_mangle)]
 unsafe extern "C" fn DPCTLQueue_CopyStrided(
     queue: DPCTLSyclQueueRef,

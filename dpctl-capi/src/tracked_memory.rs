@@ -2,7 +2,8 @@
 //!
 //! It remembers the commands that read and write each of its bytes, and puts a new one behind those
 //! that it conflicts with, on any queue of its context. Give it to a launch as
-//! `DPCTL_TRACKED_MEMORY`, or to `DPCTLQueue_CopyStrided` and `DPCTLQueue_FillStrided`.
+//! `DPCTL_TRACKED_MEMORY`, or to `DPCTLQueue_CopyStrided`, `DPCTLQueue_FillStrided` and
+//! `DPCTLQueue_SubmitTask`.
 
 use std::ops::Range;
 use std::ptr::null_mut;
@@ -36,6 +37,13 @@ impl DPCTLTrackedRangeTy {
     pub(crate) fn resolve(&self) -> Result<(&TrackedMemory, Range<usize>)> {
         let memory = self.memory.get()?;
         Ok((memory, memory.range(self.offset, self.bytes)?))
+    }
+
+    /// Its use by a command that reads it, and may be one that `writes` it too.
+    pub(crate) fn as_use(&self, writes: bool) -> Result<Use<'_>> {
+        let (memory, bytes) = self.resolve()?;
+        let access = if writes { Access::Modify } else { Access::Read };
+        Ok(Use::new(memory, bytes, access))
     }
 }
 
@@ -108,9 +116,8 @@ extern "C" fn DPCTLTrackedMemory_AddUser(
     writes: bool,
 ) -> bool {
     guard(|| {
-        let (memory, bytes) = range.ok_or(Failure::Null("range"))?.resolve()?;
-        let access = if writes { Access::Modify } else { Access::Read };
-        Use::new(memory, bytes, access).record(queue.get()?, event.get()?)?;
+        let used = range.ok_or(Failure::Null("range"))?.as_use(writes)?;
+        used.record(queue.get()?, event.get()?)?;
         Ok(true)
     })
 }

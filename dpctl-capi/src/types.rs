@@ -6,8 +6,11 @@
 use std::ffi::{c_int, c_void};
 
 use dpctl_core::tracked::TrackedMemory;
-use dpctl_core::{Context, Device, Event, Kernel, KernelBundle, Platform, Queue, Selector};
+use dpctl_core::{
+    Context, Device, Event, Kernel, KernelBundle, Platform, Queue, Selector, UserEvent,
+};
 
+use crate::error::Report;
 use crate::ffi::{Handle, Object};
 use crate::kernel_args::{RawKernelArg, RawWorkGroupMemory};
 use crate::sycl_build::{BuildLog, KernelSource, StringList};
@@ -21,6 +24,10 @@ pub(crate) type DPCTLSyclDeviceRef = Handle<Device>;
 pub(crate) type DPCTLSyclDeviceSelectorRef = Handle<Selector>;
 /// A submitted command.
 pub(crate) type DPCTLSyclEventRef = Handle<Event>;
+/// The power to end one event.
+pub(crate) type DPCTLUserEventRef = Handle<UserEvent>;
+/// A failure's code and message, which any thread may read.
+pub(crate) type DPCTLErrorRef = Handle<Report>;
 /// A kernel of a bundle.
 pub(crate) type DPCTLSyclKernelRef = Handle<Kernel>;
 /// A built program.
@@ -77,7 +84,9 @@ nouns! {
     Queue = "queue",
     RawKernelArg = "raw kernel argument",
     RawWorkGroupMemory = "work-group memory",
+    Report = "error",
     Selector = "selector",
     StringList = "list",
     TrackedMemory = "tracked memory",
+    UserEvent = "user event",
 }

@@ -137,12 +137,16 @@ impl Event {
 
     /// Waits, then gives the queue's undelivered failures to its error handler.
     pub fn wait_and_throw(&self) -> Result<()> {
-        os::check_not_forked()?;
         let result = self.wait();
-        if let Some(timeline) = self.0.timeline() {
+        self.deliver_failures();
+        result
+    }
+
+    /// Gives the failures that the queue's error handler has not had to it, on this thread.
+    pub fn deliver_failures(&self) {
+        if let Some(timeline) = self.0.timeline().filter(|_| !os::is_forked()) {
             timeline.failures().deliver();
         }
-        result
     }
 
     /// How far the command has got, or its failure.

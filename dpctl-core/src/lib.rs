@@ -53,6 +53,7 @@ mod sync;
 mod threads;
 mod timer;
 pub mod tracked;
+mod user_event;
 
 pub use advice::take_advice;
 pub use arg::{Arg, Element, ScalarType, UsmKind};
@@ -80,3 +81,4 @@ pub use selector::Selector;
 pub use signature::{DataType, Parameter, ParameterKind};
 pub use strides::Elements;
 pub use timer::{Elapsed, Timer};
+pub use user_event::UserEvent;

@@ -5,9 +5,10 @@
 /**
  * @file
  *
- * Why the calling thread's last call failed.
+ * Why a call failed.
  *
- * Like `errno`, every failing call sets it and a successful one leaves it alone.
+ * Each thread has a last error. Like `errno`, every failing call sets it and a successful one
+ * leaves it alone. A `DPCTLErrorRef` is an error that belongs to no thread.
  */
 
 #include "Support/DllExport.h"
@@ -18,19 +19,29 @@
 #include "dpctl_sycl_enum_types.h"
 #include "dpctl_sycl_types.h"
 
+/**
+ * Frees `data`, which the library no longer needs. A function that takes one has it called exactly
+ * once, even if that function fails. It may be NULL. It runs on any thread, and may call the
+ * deleters, but must neither block nor unwind.
+ */
+typedef void DPCTLReleaseFn(void *data);
+
+/**
+ * Hears of a command that failed after it was submitted, on a thread that waits for it or for its
+ * queue. It only borrows `error`, and must not unwind.
+ */
+typedef void DPCTLErrorHandlerFn(DPCTLErrorRef error, void *data);
+
 DPCTL_C_EXTERN_C_BEGIN
 
 /**
  * The message of the last failure, or "" if there was none. After a failed build it holds the
- * compiler's log. It is borrowed until this thread's next failure or `DPCTLError_Clear`. This
- * cannot fail.
+ * compiler's log. It is borrowed until this thread's last error changes. This cannot fail.
  */
 DPCTL_API const char *DPCTLError_GetLastMessage(void);
 
 /**
- * The SYCL error number of the last failure, or 0 if there was none: 1 runtime, 4 range, 6 kernel
- * argument, 7 build, 8 invalid argument, 9 allocation, 11 profiling, 12 not supported. This cannot
- * fail.
+ * The `DPCTLErrorCode` of the last failure, or 0 if there was none. This cannot fail.
  */
 DPCTL_API int DPCTLError_GetLastCode(void);
 
@@ -38,5 +49,54 @@ DPCTL_API int DPCTLError_GetLastCode(void);
  * Forgets the last failure.
  */
 DPCTL_API void DPCTLError_Clear(void);
+
+/**
+ * Moves this thread's last error into a handle, and so clears it. Gives NULL if there is none. This
+ * cannot fail.
+ *
+ * Free the result with `DPCTLError_Delete`.
+ */
+DPCTL_API __dpctl_give DPCTLErrorRef DPCTLError_TakeLast(void);
+
+/**
+ * An error with a copy of `message`, to fail a host task or a user event with.
+ *
+ * `payload` is any object, such as an exception, that should reach whoever waits, and `kind` is a
+ * name for its type. Without a payload, all of the last three may be NULL.
+ *
+ * Free the result with `DPCTLError_Delete`. Returns NULL on failure.
+ */
+DPCTL_API __dpctl_give DPCTLErrorRef DPCTLError_Create(
+    const char *message,
+    const char *kind,
+    void *payload,
+    DPCTLReleaseFn *release);
+
+/**
+ * Deletes the error.
+ *
+ * NULL is allowed.
+ */
+DPCTL_API void DPCTLError_Delete(__dpctl_take DPCTLErrorRef error);
+
+/**
+ * The error's code. Returns `DPCTL_ERROR_INVALID` on failure.
+ */
+DPCTL_API DPCTLErrorCode DPCTLError_GetCode(__dpctl_keep DPCTLErrorRef error);
+
+/**
+ * The error's message, which is borrowed for as long as the handle lives.
+ *
+ * Returns NULL on failure.
+ */
+DPCTL_API const char *DPCTLError_GetMessage(__dpctl_keep DPCTLErrorRef error);
+
+/**
+ * The payload of the host task's or user event's error that caused this one, or NULL unless there
+ * is one of that `kind`. It is borrowed for as long as the handle lives.
+ *
+ * Returns NULL on failure.
+ */
+DPCTL_API void *DPCTLError_GetPayload(__dpctl_keep DPCTLErrorRef error, const char *kind);
 
 DPCTL_C_EXTERN_C_END

@@ -3,7 +3,12 @@
 #pragma once
 
 /**
- * Hears of a command that failed after it was submitted. It gets the SYCL error number, and
+ * Hears of a command that failed after it was submitted. It gets a `DPCTLErrorCode`, and
  * `DPCTLError_GetLastMessage` has the reason.
  */
+typedef void DPCTLErrorCallbackFn(int error_code);
+
+#ifndef DPCTL_NO_UNPREFIXED_NAMES
+/* The same, under Intel's name. */
 typedef void error_handler_callback(int error_code);
+#endif

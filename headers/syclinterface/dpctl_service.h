@@ -16,7 +16,20 @@
 #include "dpctl_sycl_enum_types.h"
 #include "dpctl_sycl_types.h"
 
+#include "Config/dpctl_config.h"
+
 DPCTL_C_EXTERN_C_BEGIN
+
+/**
+ * The loaded library's `DPCTL_VERSION`, which may be later than the headers'. This cannot fail.
+ */
+DPCTL_API uint32_t DPCTLService_GetVersion(void);
+
+/**
+ * The loaded library's `DPCTL_ABI_VERSION`. It has all that headers of that or an earlier number
+ * declare. This cannot fail.
+ */
+DPCTL_API uint32_t DPCTLService_GetABIVersion(void);
 
 /**
  * The library's version, such as "0.1.0". Intel's library gives its SYCL compiler's.

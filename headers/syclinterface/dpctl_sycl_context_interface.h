@@ -16,6 +16,7 @@
 #include "dpctl_sycl_enum_types.h"
 #include "dpctl_sycl_types.h"
 
+#include "dpctl_error.h"
 #include "dpctl_sycl_device_manager.h"
 
 DPCTL_C_EXTERN_C_BEGIN
@@ -28,7 +29,7 @@ DPCTL_C_EXTERN_C_BEGIN
  */
 DPCTL_API __dpctl_give DPCTLSyclContextRef DPCTLContext_Create(
     __dpctl_keep DPCTLSyclDeviceRef device,
-    error_handler_callback *handler,
+    DPCTLErrorCallbackFn *handler,
     int properties);
 
 /**
@@ -38,8 +39,19 @@ DPCTL_API __dpctl_give DPCTLSyclContextRef DPCTLContext_Create(
  */
 DPCTL_API __dpctl_give DPCTLSyclContextRef DPCTLContext_CreateFromDevices(
     __dpctl_keep DPCTLDeviceVectorRef devices,
-    error_handler_callback *handler,
+    DPCTLErrorCallbackFn *handler,
     int properties);
+
+/**
+ * Like `DPCTLContext_CreateFromDevices`, for a handler that gets the error and `data`.
+ *
+ * Free the result with `DPCTLContext_Delete`. Returns NULL on failure.
+ */
+DPCTL_API __dpctl_give DPCTLSyclContextRef DPCTLContext_CreateWithHandler(
+    __dpctl_keep DPCTLDeviceVectorRef devices,
+    DPCTLErrorHandlerFn *handler,
+    void *data,
+    DPCTLReleaseFn *release);
 
 /**
  * Another handle to the same context.

@@ -9,6 +9,50 @@
  */
 
 /**
+ * How a call or a command went. The errors have the numbers of SYCL's `errc`, and a later version may
+ * add more.
+ */
+typedef enum DPCTLErrorCode {
+    /**
+     * The work has not ended yet. This is not an error.
+     */
+    DPCTL_PENDING = -1,
+    DPCTL_SUCCESS = 0,
+    /**
+     * No matching device; a command failed after submission; the driver refused; use after `fork`.
+     */
+    DPCTL_ERROR_RUNTIME = 1,
+    /**
+     * A range or group size that does not fit.
+     */
+    DPCTL_ERROR_ND_RANGE = 4,
+    /**
+     * A kernel argument that does not fit its parameter.
+     */
+    DPCTL_ERROR_KERNEL_ARGUMENT = 6,
+    /**
+     * A failed build. The message holds the compiler's log.
+     */
+    DPCTL_ERROR_BUILD = 7,
+    /**
+     * Any other bad argument.
+     */
+    DPCTL_ERROR_INVALID = 8,
+    /**
+     * Memory could not be allocated.
+     */
+    DPCTL_ERROR_MEMORY_ALLOCATION = 9,
+    /**
+     * The event has no profiling times.
+     */
+    DPCTL_ERROR_PROFILING = 11,
+    /**
+     * The device, or OpenCL, cannot do this.
+     */
+    DPCTL_ERROR_FEATURE_NOT_SUPPORTED = 12,
+} DPCTLErrorCode;
+
+/**
  * The kind of a USM allocation.
  */
 typedef enum DPCTLSyclUSMType {
@@ -66,7 +110,7 @@ typedef enum DPCTLKernelArgType {
      */
     DPCTL_VOID_PTR = 10,
     /**
-     * The entry points to an `MDLocalAccessor`.
+     * The entry points to a `DPCTLLocalAccessor`.
      */
     DPCTL_LOCAL_ACCESSOR = 11,
     /**
@@ -139,6 +183,30 @@ typedef enum DPCTLMigration {
  * the device, whichever driver feature it builds on.
  */
 typedef enum DPCTLSyclAspectType {
+    DPCTL_ASPECT_HOST = 0,
+    DPCTL_ASPECT_CPU = 1,
+    DPCTL_ASPECT_GPU = 2,
+    DPCTL_ASPECT_ACCELERATOR = 3,
+    DPCTL_ASPECT_CUSTOM = 4,
+    DPCTL_ASPECT_FP16 = 5,
+    DPCTL_ASPECT_FP64 = 6,
+    DPCTL_ASPECT_ATOMIC64 = 7,
+    DPCTL_ASPECT_IMAGE = 8,
+    DPCTL_ASPECT_ONLINE_COMPILER = 9,
+    DPCTL_ASPECT_ONLINE_LINKER = 10,
+    DPCTL_ASPECT_QUEUE_PROFILING = 11,
+    DPCTL_ASPECT_USM_DEVICE_ALLOCATIONS = 12,
+    DPCTL_ASPECT_USM_HOST_ALLOCATIONS = 13,
+    DPCTL_ASPECT_USM_SHARED_ALLOCATIONS = 14,
+    DPCTL_ASPECT_USM_SYSTEM_ALLOCATIONS = 15,
+    DPCTL_ASPECT_USM_ATOMIC_HOST_ALLOCATIONS = 16,
+    DPCTL_ASPECT_USM_ATOMIC_SHARED_ALLOCATIONS = 17,
+    DPCTL_ASPECT_HOST_DEBUGGABLE = 18,
+    DPCTL_ASPECT_EMULATED = 19,
+    DPCTL_ASPECT_IS_COMPONENT = 20,
+    DPCTL_ASPECT_IS_COMPOSITE = 21,
+    DPCTL_ASPECT_EXT_ONEAPI_IPC_MEMORY = 22,
+#ifndef DPCTL_NO_UNPREFIXED_NAMES
     host = 0,
     cpu = 1,
     gpu = 2,
@@ -162,6 +230,7 @@ typedef enum DPCTLSyclAspectType {
     is_component = 20,
     is_composite = 21,
     ext_oneapi_ipc_memory = 22,
+#endif
 } DPCTLSyclAspectType;
 
 /**
@@ -169,6 +238,14 @@ typedef enum DPCTLSyclAspectType {
  */
 typedef enum DPCTLPartitionAffinityDomainType {
     DPCTL_PARTITION_AFFINITY_DOMAIN_UNKNOWN = 0,
+    DPCTL_PARTITION_AFFINITY_DOMAIN_NOT_APPLICABLE = 1,
+    DPCTL_PARTITION_AFFINITY_DOMAIN_NUMA = 2,
+    DPCTL_PARTITION_AFFINITY_DOMAIN_L4_CACHE = 3,
+    DPCTL_PARTITION_AFFINITY_DOMAIN_L3_CACHE = 4,
+    DPCTL_PARTITION_AFFINITY_DOMAIN_L2_CACHE = 5,
+    DPCTL_PARTITION_AFFINITY_DOMAIN_L1_CACHE = 6,
+    DPCTL_PARTITION_AFFINITY_DOMAIN_NEXT_PARTITIONABLE = 7,
+#ifndef DPCTL_NO_UNPREFIXED_NAMES
     not_applicable = 1,
     numa = 2,
     L4_cache = 3,
@@ -176,14 +253,19 @@ typedef enum DPCTLPartitionAffinityDomainType {
     L2_cache = 5,
     L1_cache = 6,
     next_partitionable = 7,
+#endif
 } DPCTLPartitionAffinityDomainType;
 
 /**
  * What one device might do with another's memory.
  */
 typedef enum DPCTLPeerAccessType {
+    DPCTL_PEER_ACCESS_SUPPORTED = 0,
+    DPCTL_PEER_ATOMICS_SUPPORTED = 1,
+#ifndef DPCTL_NO_UNPREFIXED_NAMES
     access_supported = 0,
     atomics_supported = 1,
+#endif
 } DPCTLPeerAccessType;
 
 /**

@@ -87,6 +87,20 @@ DPCTL_API __dpctl_give DPCTLSyclEventRef DPCTLEvent_Copy(__dpctl_keep DPCTLSyclE
 DPCTL_API void DPCTLEvent_Delete(__dpctl_take DPCTLSyclEventRef event);
 
 /**
+ * Whether two handles are to the same event.
+ *
+ * Returns false on failure.
+ */
+DPCTL_API bool DPCTLEvent_AreEq(__dpctl_keep DPCTLSyclEventRef a, __dpctl_keep DPCTLSyclEventRef b);
+
+/**
+ * A hash that equal events share.
+ *
+ * Returns 0 on failure.
+ */
+DPCTL_API size_t DPCTLEvent_Hash(__dpctl_keep DPCTLSyclEventRef event);
+
+/**
  * The backend, which is always `DPCTL_OPENCL`.
  *
  * Returns `DPCTL_UNKNOWN_BACKEND` on failure.
@@ -113,6 +127,30 @@ DPCTL_API void DPCTLEvent_WaitAndThrow(__dpctl_keep DPCTLSyclEventRef event);
 DPCTL_API bool DPCTLEvent_WaitFor(__dpctl_keep DPCTLSyclEventRef event, uint64_t timeout_ns);
 
 /**
+ * Waits up to `timeout_ns` nanoseconds, or without limit for `UINT64_MAX`. Returns `DPCTL_SUCCESS`,
+ * or `DPCTL_PENDING` if the time ran out, or the error's code on failure. Unless the time ran out,
+ * it calls the queue's error handler as `DPCTLEvent_WaitAndThrow` does.
+ *
+ * Unless `error` is NULL, it receives the error, or NULL if there is none. So this one call tells
+ * all, on whichever thread it runs.
+ */
+DPCTL_API DPCTLErrorCode DPCTLEvent_WaitForResult(
+    __dpctl_keep DPCTLSyclEventRef event,
+    uint64_t timeout_ns,
+    __dpctl_give DPCTLErrorRef *error);
+
+/**
+ * How the command ended, as often as it is asked. Returns `DPCTL_SUCCESS`, or `DPCTL_PENDING` if it
+ * has not ended, or the error's code on failure. `error` is as for `DPCTLEvent_WaitForResult`.
+ *
+ * It never blocks and calls no handler, so a callback may use it. Like `DPCTLEvent_HasEnded`, it
+ * does not make shared memory current on the host.
+ */
+DPCTL_API DPCTLErrorCode DPCTLEvent_GetResult(
+    __dpctl_keep DPCTLSyclEventRef event,
+    __dpctl_give DPCTLErrorRef *error);
+
+/**
  * Whether the command has ended, for deciding when its host memory may be released. Unlike a wait
  * or a status, this does not make shared memory current on the host, so it never disturbs a chain
  * of launches. A command that ended badly gives true and sets the last error.
@@ -123,11 +161,12 @@ DPCTL_API bool DPCTLEvent_HasEnded(__dpctl_keep DPCTLSyclEventRef event);
 
 /**
  * Has one of the library's threads call `callback(data)` once the command has ended, well or badly.
- * If this succeeds, that happens exactly once.
+ * If this succeeds, that happens exactly once, perhaps before this returns, and in no order with
+ * other callbacks or with waits.
  *
- * It is for waking an event loop, so the callback must not block. Unlike a host task, it holds back
- * no command. Follow it with `DPCTLEvent_Wait`, which gives the outcome and makes shared memory
- * current on the host.
+ * It is for waking an event loop, so the callback must neither block nor unwind. It may call
+ * `DPCTLEvent_GetResult` and any deleter. Unlike a host task, it holds back no command. Follow it
+ * with a wait on a thread of your own, which makes shared memory current on the host.
  *
  * Returns false on failure.
  */
@@ -176,5 +215,39 @@ DPCTL_API uint64_t DPCTLEvent_GetProfilingInfoEnd(__dpctl_keep DPCTLSyclEventRef
  */
 DPCTL_API __dpctl_give DPCTLEventVectorRef DPCTLEvent_GetWaitList(
     __dpctl_keep DPCTLSyclEventRef event);
+
+/**
+ * The power to end a new event of `context`. Commands of any queue can depend on that event, and so
+ * wait for something outside the library without holding a thread.
+ *
+ * Free the result with `DPCTLUserEvent_Delete`. Returns NULL on failure.
+ */
+DPCTL_API __dpctl_give DPCTLUserEventRef DPCTLUserEvent_Create(
+    __dpctl_keep DPCTLSyclContextRef context);
+
+/**
+ * The event, to wait for or to depend on.
+ *
+ * Free the result with `DPCTLEvent_Delete`. Returns NULL on failure.
+ */
+DPCTL_API __dpctl_give DPCTLSyclEventRef DPCTLUserEvent_GetEvent(
+    __dpctl_keep DPCTLUserEventRef user_event);
+
+/**
+ * Ends the event: well if `error` is NULL, and otherwise with that error, which passes to the
+ * commands that depend on it. Only the first call succeeds.
+ *
+ * Returns false on failure.
+ */
+DPCTL_API bool DPCTLUserEvent_Complete(
+    __dpctl_keep DPCTLUserEventRef user_event,
+    __dpctl_keep DPCTLErrorRef error);
+
+/**
+ * Deletes the handle. An event that has not been completed fails, so that nothing waits for ever.
+ *
+ * NULL is allowed.
+ */
+DPCTL_API void DPCTLUserEvent_Delete(__dpctl_take DPCTLUserEventRef user_event);
 
 DPCTL_C_EXTERN_C_END

@@ -21,7 +21,7 @@ DPCTL_C_EXTERN_C_BEGIN
 /**
  * What a `DPCTLSyclWorkGroupMemoryRef` points to.
  */
-struct RawWorkGroupMemoryTy {
+struct DPCTLRawWorkGroupMemoryTy {
     /**
      * The bytes of local memory for each work-group.
      */
@@ -31,7 +31,16 @@ struct RawWorkGroupMemoryTy {
 /**
  * What a `DPCTLSyclWorkGroupMemoryRef` points to.
  */
+typedef struct DPCTLRawWorkGroupMemoryTy DPCTLRawWorkGroupMemory;
+
+#ifndef DPCTL_NO_UNPREFIXED_NAMES
+/* The same, under Intel's name. */
+struct RawWorkGroupMemoryTy {
+    size_t nbytes;
+};
+
 typedef struct RawWorkGroupMemoryTy RawWorkGroupMemory;
+#endif
 
 /**
  * An argument for a `local` pointer parameter, of `nbytes` bytes for each work-group.

@@ -134,6 +134,22 @@ DPCTL_API __dpctl_give DPCTLSyclKernelBundleRef DPCTLKernelBundle_Copy(
 DPCTL_API void DPCTLKernelBundle_Delete(__dpctl_take DPCTLSyclKernelBundleRef bundle);
 
 /**
+ * Whether two handles are to the same bundle.
+ *
+ * Returns false on failure.
+ */
+DPCTL_API bool DPCTLKernelBundle_AreEq(
+    __dpctl_keep DPCTLSyclKernelBundleRef a,
+    __dpctl_keep DPCTLSyclKernelBundleRef b);
+
+/**
+ * A hash that equal bundles share.
+ *
+ * Returns 0 on failure.
+ */
+DPCTL_API size_t DPCTLKernelBundle_Hash(__dpctl_keep DPCTLSyclKernelBundleRef bundle);
+
+/**
  * An empty list.
  *
  * Free the result with `DPCTLBuildOptionList_Delete`. Returns NULL on failure.

@@ -33,6 +33,22 @@ DPCTL_API __dpctl_give DPCTLSyclKernelRef DPCTLKernel_Copy(__dpctl_keep DPCTLSyc
 DPCTL_API void DPCTLKernel_Delete(__dpctl_take DPCTLSyclKernelRef kernel);
 
 /**
+ * Whether two handles are to the same kernel.
+ *
+ * Returns false on failure.
+ */
+DPCTL_API bool DPCTLKernel_AreEq(
+    __dpctl_keep DPCTLSyclKernelRef a,
+    __dpctl_keep DPCTLSyclKernelRef b);
+
+/**
+ * A hash that equal kernels share.
+ *
+ * Returns 0 on failure.
+ */
+DPCTL_API size_t DPCTLKernel_Hash(__dpctl_keep DPCTLSyclKernelRef kernel);
+
+/**
  * The kernel's name.
  *
  * Free the result with `DPCTLCString_Delete`. Returns NULL on failure.
@@ -91,8 +107,10 @@ DPCTL_API __dpctl_give const char *DPCTLKernel_DescribeArg(
  * launch to refuse.
  *
  * `element_type` is a scalar type, or `DPCTL_RAW_KERNEL_ARG` for any other element, which then has
- * `element_size` bytes. `is_writable` is whether the kernel is allowed to change the array. Unless
- * the array fits, the last error gives the reason. A doubt is logged as a warning, once.
+ * `element_size` bytes. With a scalar type, a size of several scalars means a vector of them, and
+ * such a vector is also checked against a parameter that takes one by value. `is_writable` is
+ * whether the kernel is allowed to change the array. Unless the array fits, the last error gives
+ * the reason. A doubt is logged as a warning, once.
  *
  * Returns 0 on failure.
  */

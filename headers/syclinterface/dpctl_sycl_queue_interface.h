@@ -21,6 +21,8 @@
 #include "dpctl_sycl_enum_types.h"
 #include "dpctl_sycl_types.h"
 
+#include "dpctl_error.h"
+
 /** A host task. A result other than 0 fails its event. */
 typedef int DPCTLHostTaskFn(void *data);
 
@@ -29,7 +31,7 @@ DPCTL_C_EXTERN_C_BEGIN
 /**
  * An argument for a `local` pointer parameter, given as an array of up to three dimensions.
  */
-struct MDLocalAccessorTy {
+struct DPCTLLocalAccessorTy {
     /**
      * How many of the extents count: 1, 2 or 3.
      */
@@ -55,7 +57,20 @@ struct MDLocalAccessorTy {
 /**
  * An argument for a `local` pointer parameter, given as an array of up to three dimensions.
  */
+typedef struct DPCTLLocalAccessorTy DPCTLLocalAccessor;
+
+#ifndef DPCTL_NO_UNPREFIXED_NAMES
+/* The same, under Intel's name. */
+struct MDLocalAccessorTy {
+    size_t ndim;
+    DPCTLKernelArgType dpctl_type_id;
+    size_t dim0;
+    size_t dim1;
+    size_t dim2;
+};
+
 typedef struct MDLocalAccessorTy MDLocalAccessor;
+#endif
 
 /**
  * A new queue on `device`, which must itself be one of the context's. `properties` is an OR of
@@ -66,7 +81,7 @@ typedef struct MDLocalAccessorTy MDLocalAccessor;
 DPCTL_API __dpctl_give DPCTLSyclQueueRef DPCTLQueue_Create(
     __dpctl_keep DPCTLSyclContextRef context,
     __dpctl_keep DPCTLSyclDeviceRef device,
-    error_handler_callback *handler,
+    DPCTLErrorCallbackFn *handler,
     int properties);
 
 /**
@@ -76,8 +91,22 @@ DPCTL_API __dpctl_give DPCTLSyclQueueRef DPCTLQueue_Create(
  */
 DPCTL_API __dpctl_give DPCTLSyclQueueRef DPCTLQueue_CreateForDevice(
     __dpctl_keep DPCTLSyclDeviceRef device,
-    error_handler_callback *handler,
+    DPCTLErrorCallbackFn *handler,
     int properties);
+
+/**
+ * Like `DPCTLQueue_Create`, or with a NULL `context` like `DPCTLQueue_CreateForDevice`, for a
+ * handler that gets the error and `data`.
+ *
+ * Free the result with `DPCTLQueue_Delete`. Returns NULL on failure.
+ */
+DPCTL_API __dpctl_give DPCTLSyclQueueRef DPCTLQueue_CreateWithHandler(
+    __dpctl_keep DPCTLSyclContextRef context,
+    __dpctl_keep DPCTLSyclDeviceRef device,
+    int properties,
+    DPCTLErrorHandlerFn *handler,
+    void *data,
+    DPCTLReleaseFn *release);
 
 /**
  * Another handle to the same queue.
@@ -157,6 +186,15 @@ DPCTL_API void DPCTLQueue_Wait(__dpctl_keep DPCTLSyclQueueRef queue);
  * Returns false on failure.
  */
 DPCTL_API bool DPCTLQueue_WaitFor(__dpctl_keep DPCTLSyclQueueRef queue, uint64_t timeout_ns);
+
+/**
+ * Like `DPCTLEvent_WaitForResult`, for everything submitted so far. It reports the first failed
+ * command that no wait has reported, and returns that error's code on failure.
+ */
+DPCTL_API DPCTLErrorCode DPCTLQueue_WaitForResult(
+    __dpctl_keep DPCTLSyclQueueRef queue,
+    uint64_t timeout_ns,
+    __dpctl_give DPCTLErrorRef *error);
 
 /**
  * Submits a command that ends after all earlier ones, and holds back all later ones.

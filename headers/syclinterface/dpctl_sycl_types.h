@@ -32,6 +32,16 @@ typedef struct DPCTLOpaqueSyclDeviceSelector *DPCTLSyclDeviceSelectorRef;
 typedef struct DPCTLOpaqueSyclEvent *DPCTLSyclEventRef;
 
 /**
+ * The power to end one event.
+ */
+typedef struct DPCTLUserEvent *DPCTLUserEventRef;
+
+/**
+ * A failure's code and message, which any thread may read.
+ */
+typedef struct DPCTLError *DPCTLErrorRef;
+
+/**
  * A kernel of a bundle.
  */
 typedef struct DPCTLOpaqueSyclKernel *DPCTLSyclKernelRef;

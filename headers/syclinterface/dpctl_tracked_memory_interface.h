@@ -9,7 +9,8 @@
  *
  * It remembers the commands that read and write each of its bytes, and puts a new one behind those
  * that it conflicts with, on any queue of its context. Give it to a launch as
- * `DPCTL_TRACKED_MEMORY`, or to `DPCTLQueue_CopyStrided` and `DPCTLQueue_FillStrided`.
+ * `DPCTL_TRACKED_MEMORY`, or to `DPCTLQueue_CopyStrided`, `DPCTLQueue_FillStrided` and
+ * `DPCTLQueue_SubmitTask`.
  */
 
 #include "Support/DllExport.h"
@@ -19,6 +20,14 @@
 #include "dpctl_error_handler_type.h"
 #include "dpctl_sycl_enum_types.h"
 #include "dpctl_sycl_types.h"
+
+#include "dpctl_error.h"
+
+/**
+ * What `DPCTLQueue_SubmitTask` calls. It returns NULL, or an error that fails its event and that the
+ * library then deletes.
+ */
+typedef DPCTLErrorRef DPCTLTaskFn(void *data, void **addresses);
 
 DPCTL_C_EXTERN_C_BEGIN
 
@@ -68,6 +77,25 @@ struct DPCTLStridedOperandTy {
  * One end of a strided copy or fill.
  */
 typedef struct DPCTLStridedOperandTy DPCTLStridedOperand;
+
+/**
+ * Tracked memory for a host task.
+ */
+struct DPCTLTaskOperandTy {
+    /**
+     * The bytes.
+     */
+    DPCTLTrackedRange range;
+    /**
+     * Whether the task may change them.
+     */
+    bool writes;
+};
+
+/**
+ * Tracked memory for a host task.
+ */
+typedef struct DPCTLTaskOperandTy DPCTLTaskOperand;
 
 /**
  * Allocates `bytes` bytes, which may be 0, in the queue's context and for its device. What they
@@ -140,7 +168,8 @@ DPCTL_API void DPCTLTrackedMemory_ClearFailure(const DPCTLTrackedRange *range);
  * Strides may be negative, and the source's may be 0. The destination's elements must not overlap
  * or interleave. If the two ends overlap, the whole source is read first.
  *
- * `patience_ns` is 0, or else as for `DPCTLQueue_MemcpyEagerly`.
+ * `patience_ns` is 0, or else as for `DPCTLQueue_MemcpyEagerly`. With no limit, a host task that
+ * the copy would have to wait for is refused.
  *
  * Free the result with `DPCTLEvent_Delete`. Returns NULL on failure.
  */
@@ -168,6 +197,28 @@ DPCTL_API __dpctl_give DPCTLSyclEventRef DPCTLQueue_FillStrided(
     size_t element_size,
     const size_t *shape,
     size_t rank,
+    __dpctl_keep const DPCTLSyclEventRef *events,
+    size_t event_count);
+
+/**
+ * Submits `task(data, addresses)`, to run on one of the library's threads. It is ordered like a
+ * kernel with `operands` as its arguments, and gets an address for each, valid until it returns.
+ * Memory that the host cannot reach in place is copied down before the task, and up after it if it
+ * `writes`.
+ *
+ * Unlike with `DPCTLQueue_SubmitHostTask`, the task is not called after a dependency has failed,
+ * and its own error reaches whoever waits. It may use this library, but must not wait for its own
+ * queue.
+ *
+ * Free the result with `DPCTLEvent_Delete`. Returns NULL on failure.
+ */
+DPCTL_API __dpctl_give DPCTLSyclEventRef DPCTLQueue_SubmitTask(
+    __dpctl_keep DPCTLSyclQueueRef queue,
+    DPCTLTaskFn *task,
+    void *data,
+    DPCTLReleaseFn *release,
+    const DPCTLTaskOperand *operands,
+    size_t operand_count,
     __dpctl_keep const DPCTLSyclEventRef *events,
     size_t event_count);
 

@@ -14,6 +14,7 @@ use crate::prototype::{Prototype, split_declaration};
 use crate::{headers, path, regex};
 
 const RECORD: &str = "dpctl-capi/abi.txt";
+const RELEASED: &str = "ci/release/abi.txt";
 const PREFACE: &str =
     "# The C ABI on 64-bit Linux. `cargo xtask abi` adds lines; none may change or go.\n";
 
@@ -21,19 +22,21 @@ type Facts = BTreeSet<String>;
 
 pub(crate) fn update() -> Result<()> {
     let current = read_headers(&path("headers"))?;
-    ensure_kept(&recorded()?, &current)?;
+    ensure_kept(&recorded(RECORD)?, &current)?;
     let lines: String = current.iter().flat_map(|fact| [fact, "\n"]).collect();
     Ok(fs::write(path(RECORD), format!("{PREFACE}{lines}"))?)
 }
 
 pub(crate) fn check(library: &Path) -> Result<()> {
-    let (recorded, current) = (recorded()?, read_headers(&path("headers"))?);
+    let (recorded, current) = (recorded(RECORD)?, read_headers(&path("headers"))?);
     ensure_kept(&recorded, &current)?;
     let new: Vec<_> = current.difference(&recorded).collect();
     ensure!(
         new.is_empty(),
         "not yet recorded; run `cargo xtask abi`: {new:#?}"
     );
+
+    ensure_numbered(&self::recorded(RELEASED)?, &current)?;
 
     let symbols = run(Command::new("nm")
         .args(["-D", "--defined-only", "-j"])
@@ -51,8 +54,8 @@ pub(crate) fn check(library: &Path) -> Result<()> {
     Ok(())
 }
 
-fn recorded() -> Result<Facts> {
-    let text = fs::read_to_string(path(RECORD)).context(RECORD)?;
+fn recorded(file: &'static str) -> Result<Facts> {
+    let text = fs::read_to_string(path(file)).context(file)?;
     Ok(text
         .lines()
         .filter(|line| !line.starts_with('#'))
@@ -65,6 +68,16 @@ fn ensure_kept(recorded: &Facts, current: &Facts) -> Result<()> {
     ensure!(
         lost.is_empty(),
         "this breaks the C ABI; changed or removed: {lost:#?}"
+    );
+    Ok(())
+}
+
+/// Fails if the interface has grown since the release, and its version has not.
+fn ensure_numbered(released: &Facts, current: &Facts) -> Result<()> {
+    let new: Vec<_> = current.difference(released).collect();
+    ensure!(
+        new.is_empty() || new.iter().any(|fact| fact.starts_with("version ")),
+        "raise ABI_VERSION in dpctl-capi/src/service.rs, since the release lacks: {new:#?}"
     );
     Ok(())
 }
@@ -113,6 +126,7 @@ fn read_headers(folder: &Path) -> Result<Facts> {
             )?;
         }
     }
+    program += r#"for (int v = 2; v <= DPCTL_ABI_VERSION; ++v) printf("version %d\n", v);"#;
     fs::write(&source, program + "}\n")?;
     let executable = scratch.path().join("abi");
     compile(&["-o".as_ref(), executable.as_ref()])?;
@@ -138,7 +152,9 @@ fn read_headers(folder: &Path) -> Result<Facts> {
             parameters,
         } = Prototype::parse(declaration)?;
         let kinds: Vec<_> = parameters.into_iter().map(|(kind, _)| kind).collect();
-        facts.insert(format!("function {name}({}) -> {result}", kinds.join(", ")));
+        // These are two names of one type, and the record has the older.
+        let kinds = (kinds.join(", ")).replace("DPCTLErrorCallbackFn", "error_handler_callback");
+        facts.insert(format!("function {name}({kinds}) -> {result}"));
     }
     Ok(facts)
 }
@@ -184,7 +200,7 @@ mod tests {
         let text = fs::read_to_string(&file)?;
         assert!(text.contains(old), "{header} has no `{old}`");
         fs::write(&file, text.replacen(old, new, 1))?;
-        ensure_kept(&recorded()?, &read_headers(copy.path()).unwrap())
+        ensure_kept(&recorded(RECORD)?, &read_headers(copy.path()).unwrap())
     }
 
     #[test]
@@ -212,6 +228,17 @@ mod tests {
             let message = after_editing(header, old, new).unwrap_err().to_string();
             assert!(message.contains(named), "{message}");
         }
+    }
+
+    #[test]
+    fn an_addition_to_a_release_needs_a_new_version() {
+        let released = Facts::from(["version 2".to_owned()]);
+        let mut current = released.clone();
+        ensure_numbered(&released, &current).unwrap();
+        current.insert("function DPCTLNew() -> void".to_owned());
+        ensure_numbered(&released, &current).unwrap_err();
+        current.insert("version 3".to_owned());
+        ensure_numbered(&released, &current).unwrap();
     }
 
     #[test]

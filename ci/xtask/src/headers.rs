@@ -6,6 +6,7 @@ use std::fs;
 use anyhow::{Context, Result, ensure};
 use cbindgen::{Builder, Config, DocumentationStyle, ItemType, Language, Style};
 
+use crate::prefixes::add_twins;
 use crate::prototype::{OWNED, Prototype, WIDTH};
 use crate::{path, regex};
 
@@ -57,14 +58,50 @@ impl Header {
 const WITH_DEVICE_MANAGER: &str = "#include \"dpctl_sycl_device_manager.h\"\n";
 const WITH_MANAGERS: &str =
     "#include \"dpctl_sycl_device_manager.h\"\n#include \"dpctl_sycl_platform_manager.h\"\n";
+const WITH_ERRORS_AND_DEVICE_MANAGER: &str =
+    "#include \"dpctl_error.h\"\n#include \"dpctl_sycl_device_manager.h\"\n";
+const WITH_VERSIONS: &str = "#include \"Config/dpctl_config.h\"\n";
 
 // cbindgen writes pointers to functions, but not function types.
-const HOST_TASK: &str = "/** A host task. A result other than 0 fails its event. */
+const HOST_TASK: &str = "#include \"dpctl_error.h\"
+
+/** A host task. A result other than 0 fails its event. */
 typedef int DPCTLHostTaskFn(void *data);
+";
+const TASK: &str = "#include \"dpctl_error.h\"
+
+/**
+ * What `DPCTLQueue_SubmitTask` calls. It returns NULL, or an error that fails its event and that the
+ * library then deletes.
+ */
+typedef DPCTLErrorRef DPCTLTaskFn(void *data, void **addresses);
 ";
 const EVENT_CALLBACK: &str = "/** What `DPCTLEvent_OnEnd` calls. */
 typedef void DPCTLEventCallbackFn(void *data);
 ";
+const ERROR_CALLBACKS: &str = "/**
+ * Frees `data`, which the library no longer needs. A function that takes one has it called exactly
+ * once, even if that function fails. It may be NULL. It runs on any thread, and may call the
+ * deleters, but must neither block nor unwind.
+ */
+typedef void DPCTLReleaseFn(void *data);
+
+/**
+ * Hears of a command that failed after it was submitted, on a thread that waits for it or for its
+ * queue. It only borrows `error`, and must not unwind.
+ */
+typedef void DPCTLErrorHandlerFn(DPCTLErrorRef error, void *data);
+";
+
+/// The Rust names of pointers to those functions, and the functions' names in C.
+const CALLBACKS: [(&str, &str); 6] = [
+    ("ErrorCallback", "DPCTLErrorCallbackFn"),
+    ("EventCallback", "DPCTLEventCallbackFn"),
+    ("Handler", "DPCTLErrorHandlerFn"),
+    ("HostTask", "DPCTLHostTaskFn"),
+    ("Release", "DPCTLReleaseFn"),
+    ("Task", "DPCTLTaskFn"),
+];
 
 const OPENCL: &str = "#ifndef CL_TARGET_OPENCL_VERSION
 #define CL_TARGET_OPENCL_VERSION 300
@@ -73,12 +110,12 @@ const OPENCL: &str = "#ifndef CL_TARGET_OPENCL_VERSION
 ";
 
 const HEADERS: [Header; 21] = [
-    header("dpctl_error.h", &["error"]),
+    header("dpctl_error.h", &["error", "error_object"]).after(ERROR_CALLBACKS),
     header("dpctl_opencl_interop.h", &["interop"])
         .after(OPENCL)
         .outside_umbrella(),
-    header("dpctl_service.h", &["service"]),
-    header("dpctl_sycl_context_interface.h", &["context"]).after(WITH_DEVICE_MANAGER),
+    header("dpctl_service.h", &["service"]).after(WITH_VERSIONS),
+    header("dpctl_sycl_context_interface.h", &["context"]).after(WITH_ERRORS_AND_DEVICE_MANAGER),
     header(
         "dpctl_sycl_device_interface.h",
         &["device", "device_descriptors"],
@@ -87,7 +124,7 @@ const HEADERS: [Header; 21] = [
     header("dpctl_sycl_device_manager.h", &["device_manager"]),
     header("dpctl_sycl_device_selector_interface.h", &["selector"]),
     header("dpctl_sycl_enum_types.h", &["enums"]),
-    header("dpctl_sycl_event_interface.h", &["event"]).after(EVENT_CALLBACK),
+    header("dpctl_sycl_event_interface.h", &["event", "user_event"]).after(EVENT_CALLBACK),
     header(
         "dpctl_sycl_extension_interface.h",
         &["extension", "kernel_args"],
@@ -111,21 +148,14 @@ const HEADERS: [Header; 21] = [
     header("dpctl_sycl_usm_interface.h", &["usm"]),
     header(
         "dpctl_tracked_memory_interface.h",
-        &["tracked_memory", "strided"],
-    ),
+        &["tracked_memory", "strided", "task"],
+    )
+    .after(TASK),
     header("dpctl_utils.h", &["utils"]),
 ];
 
 /// The headers that hold only macros and inclusions.
-const SUPPORT: [(&str, &str); 7] = [
-    (
-        "Config/dpctl_config.h",
-        concat!(
-            "/** What `DPCTLService_GetDPCPPVersion` returns. */\n#define DPCTL_DPCPP_VERSION \"",
-            env!("CARGO_PKG_VERSION"),
-            "\"\n"
-        ),
-    ),
+const SUPPORT: [(&str, &str); 6] = [
     (
         "Support/DllExport.h",
         "/** Marks a function of the library. */\n#define DPCTL_API\n",
@@ -160,10 +190,15 @@ const SUPPORT: [(&str, &str); 7] = [
     (
         "dpctl_error_handler_type.h",
         "/**
- * Hears of a command that failed after it was submitted. It gets the SYCL error number, and
+ * Hears of a command that failed after it was submitted. It gets a `DPCTLErrorCode`, and
  * `DPCTLError_GetLastMessage` has the reason.
  */
+typedef void DPCTLErrorCallbackFn(int error_code);
+
+#ifndef DPCTL_NO_UNPREFIXED_NAMES
+/* The same, under Intel's name. */
 typedef void error_handler_callback(int error_code);
+#endif
 ",
     ),
     (
@@ -206,6 +241,10 @@ fn generate() -> Result<BTreeMap<String, String>> {
     for (name, text) in SUPPORT {
         add(format!("syclinterface/{name}"), text);
     }
+    add(
+        "syclinterface/Config/dpctl_config.h".to_owned(),
+        &versions()?,
+    );
     for header in &HEADERS {
         add(
             format!("syclinterface/{}", header.name),
@@ -224,6 +263,33 @@ fn generate() -> Result<BTreeMap<String, String>> {
         &format!("{about}\n{includes}"),
     );
     Ok(files)
+}
+
+/// The macros that say which library the headers are for.
+fn versions() -> Result<String> {
+    let service = fs::read_to_string(path("dpctl-capi/src/service.rs"))?;
+    let abi = regex(r"const ABI_VERSION: u32 = (\d+);").captures(&service);
+    Ok(format!(
+        "/** What `DPCTLService_GetDPCPPVersion` returns. */
+#define DPCTL_DPCPP_VERSION \"{}\"
+
+#define DPCTL_VERSION_MAJOR {}
+#define DPCTL_VERSION_MINOR {}
+#define DPCTL_VERSION_PATCH {}
+
+/** The three as one number, such as 1002003 for 1.2.3. See `DPCTLService_GetVersion`. */
+#define DPCTL_VERSION \\
+    (DPCTL_VERSION_MAJOR * 1000000 + DPCTL_VERSION_MINOR * 1000 + DPCTL_VERSION_PATCH)
+
+/** Rises with each release that adds to the interface. See `DPCTLService_GetABIVersion`. */
+#define DPCTL_ABI_VERSION {}
+",
+        env!("CARGO_PKG_VERSION"),
+        env!("CARGO_PKG_VERSION_MAJOR"),
+        env!("CARGO_PKG_VERSION_MINOR"),
+        env!("CARGO_PKG_VERSION_PATCH"),
+        &abi.context("service.rs has no ABI_VERSION")?[1],
+    ))
 }
 
 impl Header {
@@ -273,7 +339,7 @@ impl Header {
             .map(|part| part.trim())
             .filter(|part| !part.is_empty())
             .collect();
-        Ok(parts.join("\n\n") + "\n")
+        Ok(add_twins(&(parts.join("\n\n") + "\n")))
     }
 }
 
@@ -285,7 +351,8 @@ fn as_c_sees_it(source: &str) -> String {
     let source = regex(r"type (DPCTL\w+)Ref = Handle.*;")
         .replace_all(&source, "type ${1}Ref = *mut TAGGED_$1;");
     // Only C knows these by their C names.
-    regex(r"type (ErrorCallback|EventCallback|HostTask) =")
+    let callbacks = CALLBACKS.map(|(rust, _)| rust).join("|");
+    regex(&format!("type ({callbacks}) ="))
         .replace_all(&source, "type Unused$1 =")
         .into_owned()
 }
@@ -308,15 +375,14 @@ fn cbindgen(source: &str, kinds: &[ItemType], style: Style) -> Result<String> {
         .captures_iter(source)
         .map(|found| found[1].to_owned())
         .collect();
-    for (rust, c) in [
-        ("ErrorCallback", "error_handler_callback *".to_owned()),
-        ("EventCallback", "DPCTLEventCallbackFn *".to_owned()),
-        ("HostTask", "DPCTLHostTaskFn *".to_owned()),
+    let callbacks = CALLBACKS.map(|(rust, c)| (rust, format!("{c} *")));
+    let others = [
         ("Text", "const char *".to_owned()),
         ("OwnedText", format!("{OWNED}const char *")),
         ("OwnedSizes", format!("{OWNED}size_t *")),
         ("OwnedInts", format!("{OWNED}int *")),
-    ] {
+    ];
+    for (rust, c) in callbacks.into_iter().chain(others) {
         config.export.rename.insert(rust.to_owned(), c);
     }
 

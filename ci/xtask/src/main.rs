@@ -3,6 +3,7 @@
 mod abi;
 mod headers;
 mod layers;
+mod prefixes;
 mod prototype;
 
 use std::path::{Path, PathBuf};

@@ -120,6 +120,7 @@ impl Prototype {
             .map(|(index, (kind, name))| {
                 let mark = match index {
                     0 if frees_first => "__dpctl_take ",
+                    _ if kind == "DPCTLErrorRef *" => "__dpctl_give ",
                     _ if kind.contains("Ref") => "__dpctl_keep ",
                     _ => "",
                 };

@@ -28,6 +28,8 @@ static void check_failed(int line) {
 }
 
 static int task(void *data) { return data != NULL; }
+static DPCTLErrorRef tracked_task(void *data, void **addresses) { return (void)addresses, data; }
+static void handler(DPCTLErrorRef error, void *data) { (void)error, (void)data; }
 
 TEST(null_pointers_and_unlisted_enums_give_the_failure_value) {
     DPCTLSyclQueueRef queue = new_queue(DPCTL_ENABLE_PROFILING);
@@ -349,7 +351,33 @@ TEST(null_pointers_and_unlisted_enums_give_the_failure_value) {
     SWEEP(0, DPCTLUSM_GetPoolDeferredBytes(P(context)));
     SWEEP(false, DPCTLUSM_TrimPool(P(context)));
 
+    DPCTLErrorRef error = OWN(DPCTLError_Create("add", NULL, NULL, NULL));
+    DPCTLUserEventRef user_event = OWN(DPCTLUserEvent_Create(context));
+    DPCTLTaskOperand lent = {range, true};
+    SWEEP(NULL, DPCTLError_Create(P("add"), P("add"), words, NULL));
+    SWEEP(DPCTL_ERROR_INVALID, DPCTLError_GetCode(P(error)));
+    SWEEP(NULL, DPCTLError_GetMessage(P(error)));
+    SWEEP(NULL, DPCTLError_GetPayload(P(error), P("add")));
+    SWEEP(NULL, DPCTLContext_CreateWithHandler(P(devices), P(handler), NULL, NULL));
+    SWEEP(NULL, DPCTLQueue_CreateWithHandler(NULL, P(device), 0, P(handler), NULL, NULL));
+    SWEEP(DPCTL_ERROR_INVALID, DPCTLQueue_WaitForResult(P(queue), 1, NULL));
+    SWEEP(DPCTL_ERROR_INVALID, DPCTLEvent_WaitForResult(P(event), 1, NULL));
+    SWEEP(DPCTL_ERROR_INVALID, DPCTLEvent_GetResult(P(event), NULL));
+    SWEEP(false, DPCTLEvent_AreEq(P(event), P(event)));
+    SWEEP(0, DPCTLEvent_Hash(P(event)));
+    SWEEP(false, DPCTLKernel_AreEq(P(kernel), P(kernel)));
+    SWEEP(0, DPCTLKernel_Hash(P(kernel)));
+    SWEEP(false, DPCTLKernelBundle_AreEq(P(bundle), P(bundle)));
+    SWEEP(0, DPCTLKernelBundle_Hash(P(bundle)));
+    SWEEP(NULL, DPCTLUserEvent_Create(P(context)));
+    SWEEP(NULL, DPCTLUserEvent_GetEvent(P(user_event)));
+    SWEEP(false, DPCTLUserEvent_Complete(P(user_event), NULL));
+    SWEEP(NULL, DPCTLQueue_SubmitTask(P(queue), P(tracked_task), NULL, NULL, P(&lent), 1, P(&event),
+                                      1));
+
     /* What arrays and structs hold. */
+    SWEEP(NULL, DPCTLQueue_SubmitTask(queue, tracked_task, NULL, NULL,
+                                      &(DPCTLTaskOperand){{P(tracked), 0, 4}, true}, 1, NULL, 0));
     SWEEP(NULL, DPCTLDeviceVector_CreateFromArray(1, (DPCTLSyclDeviceRef[]){P(device)}));
     SWEEP(NULL, DPCTLPlatformVector_CreateFromArray(1, (DPCTLSyclPlatformRef[]){P(platform)}));
     SWEEP(NULL, DPCTLEventVector_CreateFromArray(1, (DPCTLSyclEventRef[]){P(event)}));
@@ -379,6 +407,8 @@ TEST(deleters_accept_null) {
     DPCTLDeviceSelector_Delete(NULL);
     DPCTLEventVector_Delete(NULL);
     DPCTLEvent_Delete(NULL);
+    DPCTLUserEvent_Delete(NULL);
+    DPCTLError_Delete(NULL);
     DPCTLWorkGroupMemory_Delete(NULL);
     DPCTLRawKernelArg_Delete(NULL);
     DPCTLIPCMem_FreeHandleData(NULL);

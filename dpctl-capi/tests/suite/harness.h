@@ -56,6 +56,7 @@ enum {
         int *: DPCTLInt_Array_Delete,                                                              \
         DPCTLBuildOptionListRef: DPCTLBuildOptionList_Delete,                                      \
         DPCTLDeviceVectorRef: DPCTLDeviceVector_Delete,                                            \
+        DPCTLErrorRef: DPCTLError_Delete,                                                          \
         DPCTLEventVectorRef: DPCTLEventVector_Delete,                                              \
         DPCTLKernelBuildLogRef: DPCTLKernelBuildLog_Delete,                                        \
         DPCTLKernelNameListRef: DPCTLKernelNameList_Delete,                                        \
@@ -72,6 +73,7 @@ enum {
         DPCTLSyclRawKernelArgRef: DPCTLRawKernelArg_Delete,                                        \
         DPCTLSyclWorkGroupMemoryRef: DPCTLWorkGroupMemory_Delete,                                  \
         DPCTLTrackedMemoryRef: DPCTLTrackedMemory_Delete,                                          \
+        DPCTLUserEventRef: DPCTLUserEvent_Delete,                                                  \
         DPCTLVirtualHeaderListRef: DPCTLVirtualHeaderList_Delete)
 void *own(void *value, void (*deleter)(void), const char *file, int line);
 void free_owned(void);

@@ -6,7 +6,7 @@ use std::{fmt, mem};
 
 use super::Queue;
 use super::op::Op;
-use crate::error::{Result, error};
+use crate::error::{Error, Result, error};
 use crate::event::Event;
 use crate::os;
 use crate::threads::pool;
@@ -29,11 +29,7 @@ impl Queue {
         task: impl FnOnce(Result<()>) -> Result<(), TaskError> + Send + 'static,
     ) -> Result<Event> {
         // The user's error is printed by the user's code too.
-        let task = |inputs| {
-            task(inputs).map_err(|why| {
-                error!(CommandFailed, "a host task failed: {why}").with_source(Cause(why))
-            })
-        };
+        let task = |inputs| task(inputs).map_err(|why| failure_of("a host task", why));
         let task = |inputs| {
             catch_unwind(AssertUnwindSafe(|| task(inputs))).unwrap_or_else(|panic| {
                 Err(error!(
@@ -45,6 +41,11 @@ impl Queue {
         };
         self.submit(Op::HostTask(Box::new(task)), after)
     }
+}
+
+/// The failure of `what`, for a reason of the user's own.
+pub(crate) fn failure_of(what: &str, why: TaskError) -> Error {
+    error!(CommandFailed, "{what} failed: {why}").with_source(Cause(why))
 }
 
 /// A task's error, which the failure of its command keeps.

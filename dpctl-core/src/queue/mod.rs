@@ -25,6 +25,7 @@ use std::time::Duration;
 use opencl_sys::cl_command_queue;
 
 pub use self::host_task::TaskError;
+pub(crate) use self::host_task::failure_of;
 use crate::context::Context;
 use crate::device::Device;
 use crate::error::{ErrorKind, Result};
@@ -172,10 +173,16 @@ impl Queue {
 
     /// Waits, then gives the undelivered failures to the error handler.
     pub fn wait_and_throw(&self) -> Result<()> {
-        os::check_not_forked()?;
         let result = self.wait();
-        self.0.timeline.failures().deliver();
+        self.deliver_failures();
         result
+    }
+
+    /// Gives the failures that the error handler has not had to it, on this thread.
+    pub fn deliver_failures(&self) {
+        if !os::is_forked() {
+            self.0.timeline.failures().deliver();
+        }
     }
 
     /// The position after everything submitted so far.

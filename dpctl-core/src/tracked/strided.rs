@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use smallvec::SmallVec;
 
-use super::{Access, TrackedMemory, Use, submit};
+use super::{Access, TrackedMemory, Use, check_can_wait, submit};
 use crate::cl;
 use crate::error::Result;
 use crate::event::Event;
@@ -72,6 +72,9 @@ pub unsafe fn copy_strided(
 ) -> Result<Event> {
     let uses = [from.as_use(elements, false)?, to.as_use(elements, true)?];
     let uses: SmallVec<[Use; 2]> = uses.into_iter().flatten().collect();
+    if patience == Duration::MAX {
+        check_can_wait(queue, after, &uses)?;
+    }
     let (to, from) = (
         (to.as_ptr(), to.strides),
         (from.as_ptr().cast_const(), from.strides),

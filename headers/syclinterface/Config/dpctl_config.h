@@ -4,3 +4,14 @@
 
 /** What `DPCTLService_GetDPCPPVersion` returns. */
 #define DPCTL_DPCPP_VERSION "0.1.0"
+
+#define DPCTL_VERSION_MAJOR 0
+#define DPCTL_VERSION_MINOR 1
+#define DPCTL_VERSION_PATCH 0
+
+/** The three as one number, such as 1002003 for 1.2.3. See `DPCTLService_GetVersion`. */
+#define DPCTL_VERSION \
+    (DPCTL_VERSION_MAJOR * 1000000 + DPCTL_VERSION_MINOR * 1000 + DPCTL_VERSION_PATCH)
+
+/** Rises with each release that adds to the interface. See `DPCTLService_GetABIVersion`. */
+#define DPCTL_ABI_VERSION 2

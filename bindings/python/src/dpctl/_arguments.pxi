@@ -206,7 +206,7 @@ cdef int check_dtype(Slot *slot, SyclKernel kernel, object dtype, bint is_writab
     # The size alone would let `complex64` pass for `double`.
     if tag == c.DPCTL_RAW_KERNEL_ARG and lane_type(slot, kernel) is not None:
         tag = _values.component_tag(dtype)
-        check_elements(slot, kernel, tag, dtype.itemsize, True, dtype)
+        check_elements(slot, kernel, tag, 0, True, dtype)
     return 0
 
 

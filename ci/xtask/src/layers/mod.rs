@@ -46,6 +46,7 @@ const CORE_ORDER: &[&str] = &[
     "kernel",
     "queue",
     "tracked",
+    "user_event",
     "timer",
     "manager",
     "fuzz",
