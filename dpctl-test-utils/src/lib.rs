@@ -11,6 +11,7 @@
 //! | leave a test out, visibly | [`skip!`] |
 //! | ask the driver directly, or play a foreign library | [`cl`] |
 //! | make the driver a discrete GPU, or make it misreport | [`Mode`] |
+//! | allow only what the specification does, or imitate a driver | [`Setup::strict`], [`Setup::imitating`] |
 //! | count calls, references and bytes, or make calls fail | [`test_driver`] |
 //! | count Rust's allocations | [`CountingAllocator`] |
 //! | compile and run C or C++ | [`CProgram`] |
@@ -42,7 +43,7 @@ pub use allocator::CountingAllocator;
 pub use c_program::{CProgram, Executable};
 pub use drivers::Driver;
 pub use isolate::{isolated, isolated_output};
-pub use mode::{DeviceType, Mode};
+pub use mode::{DeviceType, Mode, Quirk, Vendor};
 pub use process::{Output, built_library};
 pub use setup::Setup;
 #[doc(hidden)]

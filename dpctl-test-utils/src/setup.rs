@@ -8,7 +8,7 @@ use std::{env, fs};
 
 use crate::cl::LIBRARY_VARIABLE;
 use crate::test_driver::{self, MODES_VARIABLE};
-use crate::{Driver, Mode, Output, process};
+use crate::{Driver, Mode, Output, Vendor, process};
 
 const SELECTOR_VARIABLE: &str = "ONEAPI_DEVICE_SELECTOR";
 
@@ -54,6 +54,17 @@ impl Setup {
     pub fn pocl_devices(self, count: usize) -> Self {
         self.driver(Driver::Pocl)
             .env("POCL_DEVICES", vec!["pthread"; count].join(" "))
+    }
+
+    /// Replaces the current configuration by `devices` GPUs in [`Mode::Strict`], over PoCL.
+    pub fn strict(self, devices: usize) -> Self {
+        (self.pocl_devices(devices).mode(Mode::Strict)).env_remove("DPCTL_MEMORY_TIER")
+    }
+
+    /// Adds the name and all the quirks of `vendor`'s driver.
+    pub fn imitating(self, vendor: Vendor) -> Self {
+        let quirks = vendor.quirks().iter().copied().map(Mode::Quirk);
+        quirks.fold(self.mode(Mode::Name(vendor)), Self::mode)
     }
 
     /// A machine with an ICD loader but no driver.

@@ -61,6 +61,7 @@ impl Call {
     unsafe fn run<R: Outcome>(&self, forward: impl FnOnce() -> R) -> R {
         let function = self.function;
         counters::count_call(function);
+        faults::hang_or_crash(function);
         let too_new = CONFIG.opencl_1_2 && function.is_newer_than_1_2();
         let failure = if too_new {
             Some(CL_INVALID_OPERATION)

@@ -8,6 +8,7 @@ use dpctl_test_opencl::cl_int;
 use parking_lot::Mutex;
 
 use crate::config::CONFIG;
+use crate::fatal;
 use crate::function::Function;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -83,6 +84,18 @@ pub(crate) fn disarm() {
 
 pub(crate) fn fired() -> Option<Function> {
     STATE.lock().fired
+}
+
+/// Never returns if `function` is one that the settings tell to hang or crash.
+pub(crate) fn hang_or_crash(function: Function) {
+    if CONFIG.crashes_in == Some(function) {
+        fatal(format_args!("crashing in {function:?}, as asked"));
+    }
+    if CONFIG.hangs_in == Some(function) {
+        loop {
+            std::thread::park();
+        }
+    }
 }
 
 /// The status with which this call must fail, if it is its turn.

@@ -10,6 +10,8 @@ use crate::fatal;
 use crate::late_failure::LateFailure;
 use crate::ledger::Ledger;
 use crate::misreport::Misreport;
+use crate::quirks::Quirks;
+use crate::strict::{FlushRule, Strict, Usm};
 
 pub(crate) type Below = &'static dyn Layer;
 
@@ -56,5 +58,13 @@ pub(crate) static STACK: LazyLock<Below> = LazyLock::new(|| {
     if CONFIG.discrete {
         stack = leak(Discrete(stack));
     }
-    leak(Ledger(leak(LateFailure(leak(Misreport(stack))))))
+    stack = leak(Misreport(stack));
+    if CONFIG.strict {
+        stack = leak(Quirks(leak(Strict(stack))));
+        if CONFIG.emulates_usm() {
+            stack = leak(Usm(stack));
+        }
+        stack = leak(FlushRule(stack));
+    }
+    leak(Ledger(leak(LateFailure(stack))))
 });

@@ -26,7 +26,9 @@ mod late_failure;
 mod layer;
 mod ledger;
 mod misreport;
+mod quirks;
 mod reply;
+mod strict;
 
 /// Ends the process: a test that misuses the driver must not go on to pass.
 fn fatal(message: std::fmt::Arguments<'_>) -> ! {

@@ -78,3 +78,12 @@ pub(crate) unsafe fn array<'a, T>(start: *const T, length: usize) -> &'a [T] {
 pub(crate) fn status(result: Result<(), cl_int>) -> cl_int {
     result.err().unwrap_or(CL_SUCCESS)
 }
+
+/// Fails a function that makes an object. `errcode_ret` must be null or writable.
+pub(crate) unsafe fn refuse(status: cl_int, errcode_ret: *mut cl_int) -> *mut c_void {
+    if !errcode_ret.is_null() {
+        // SAFETY: the caller vouches for the pointer.
+        unsafe { errcode_ret.write(status) };
+    }
+    ptr::null_mut()
+}

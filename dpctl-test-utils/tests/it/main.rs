@@ -6,3 +6,4 @@ mod faults;
 mod helpers;
 mod misreport;
 mod rig;
+mod strict;

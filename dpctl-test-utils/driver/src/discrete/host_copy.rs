@@ -39,6 +39,16 @@ impl HostCopy {
         Some(Self { theirs, ours, size })
     }
 
+    /// Lets the caller touch a live, paged copy, or has that fault.
+    pub(super) fn set_accessible(self, is_accessible: bool) {
+        let access = match is_accessible {
+            true => libc::PROT_READ | libc::PROT_WRITE,
+            false => libc::PROT_NONE,
+        };
+        // SAFETY: this is the caller's mapping, through which we never go.
+        unsafe { libc::mprotect(self.theirs as *mut _, self.size, access) };
+    }
+
     /// Nothing may use it any more.
     pub(super) unsafe fn free(self) {
         // SAFETY: it is given back in the way that it was made.

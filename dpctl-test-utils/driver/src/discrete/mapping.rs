@@ -8,6 +8,7 @@ use parking_lot::Mutex;
 
 use super::memory::{Allocation, Direction, MEMORY};
 use super::transfer::{Command, Transfer};
+use crate::config::CONFIG;
 use crate::counters::Counter;
 use crate::layer::LOADER;
 
@@ -44,6 +45,18 @@ fn take(allocation: &Allocation, start: usize) -> Option<Mapping> {
     Some(mappings.remove(index))
 }
 
+fn is_mapped(allocation: &Allocation) -> bool {
+    (MAPPINGS.lock().get(&allocation.id)).is_some_and(|mappings| !mappings.is_empty())
+}
+
+/// The start and size of what moves for a mapped range. In strict mode that is the whole allocation.
+fn moved(allocation: &Allocation, start: usize, size: usize) -> (usize, usize) {
+    match CONFIG.strict && size > 0 {
+        true => (allocation.host, allocation.size),
+        false => (start, size),
+    }
+}
+
 /// `clEnqueueSVMMap`, with its contract.
 pub(super) unsafe fn map(
     command: &Command,
@@ -59,7 +72,10 @@ pub(super) unsafe fn map(
     {
         return Err(CL_INVALID_VALUE);
     }
-    let length = if invalidate { 0 } else { size };
+    let (first, length) = match moved(&allocation, start, size) {
+        range if invalidate && range == (start, size) => (start, 0),
+        range => range,
+    };
     let &Command {
         queue,
         blocking,
@@ -73,9 +89,10 @@ pub(super) unsafe fn map(
             Transfer {
                 allocation,
                 direction: Direction::ToHost,
-                start,
-                host: allocation.unprotected(start),
+                start: first,
+                host: allocation.unprotected(first),
                 length,
+                leaves_mapped: Some(true),
             }
             .enqueue(command)?;
         } else {
@@ -99,7 +116,7 @@ pub(super) unsafe fn map(
 pub(super) unsafe fn unmap(command: &Command, start: usize) -> Result<(), cl_int> {
     let allocation = MEMORY.read().find(start).ok_or(CL_INVALID_VALUE)?;
     let mapping = take(&allocation, start).ok_or(CL_INVALID_VALUE)?;
-    let length = mapping.written;
+    let (first, length) = moved(&allocation, start, mapping.written);
     let &Command {
         queue,
         num_waits,
@@ -113,9 +130,10 @@ pub(super) unsafe fn unmap(command: &Command, start: usize) -> Result<(), cl_int
             Transfer {
                 allocation,
                 direction: Direction::ToDevice,
-                start,
-                host: allocation.unprotected(start),
+                start: first,
+                host: allocation.unprotected(first),
                 length,
+                leaves_mapped: Some(is_mapped(&allocation)),
             }
             .enqueue(command)
         } else {

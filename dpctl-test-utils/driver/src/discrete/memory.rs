@@ -7,6 +7,7 @@ use dpctl_test_opencl::cl_context;
 use parking_lot::RwLock;
 
 use super::host_copy::{HostCopy, MIN_PAGED_BYTES, PAGE};
+use crate::config::CONFIG;
 
 const WORD: usize = size_of::<usize>();
 
@@ -35,7 +36,7 @@ pub(super) struct Allocation {
     pub(super) host: usize,
     /// The real driver's allocation. It is `host` where that driver has its own two copies.
     pub(super) device: usize,
-    size: usize,
+    pub(super) size: usize,
     /// What the real driver gave, which `device` may lie a little way into.
     pub(super) real: usize,
     host_copy: Option<HostCopy>,
@@ -54,6 +55,13 @@ impl Allocation {
     /// Where we can reach the byte at `host`, even if the caller has protected it.
     pub(super) fn unprotected(&self, host: usize) -> usize {
         (self.host_copy).map_or(host, |copy| copy.ours + (host - copy.theirs))
+    }
+
+    /// In strict mode, the caller can touch its copy only while some of it is mapped.
+    pub(super) fn set_mapped(&self, is_mapped: bool) {
+        if let Some(copy) = self.host_copy.filter(|_| CONFIG.strict) {
+            copy.set_accessible(is_mapped);
+        }
     }
 
     /// Whether `length` bytes fit from `host`, which lies in the allocation.
@@ -92,7 +100,7 @@ pub(super) unsafe fn add(
         // within the allocation is as aligned in a kernel.
         let modulus = size.next_power_of_two().clamp(256, 1 << 30);
         let block = host_copy
-            .insert(HostCopy::new(size + modulus, is_paged)?)
+            .insert(HostCopy::new(size + modulus, is_paged || CONFIG.strict)?)
             .theirs;
         host = block + device.wrapping_sub(block) % modulus;
         if size <= POISON_LIMIT {
@@ -114,6 +122,7 @@ pub(super) unsafe fn add(
         real,
         host_copy,
     };
+    allocation.set_mapped(false);
     memory.allocations.insert(host, allocation);
     memory.hosts.insert(device, host);
     Some(host)

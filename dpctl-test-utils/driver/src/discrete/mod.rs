@@ -13,6 +13,7 @@ mod mapping;
 mod memory;
 mod transfer;
 
+use std::ops::Range;
 use std::ptr::null_mut;
 
 use dpctl_test_opencl::*;
@@ -22,6 +23,12 @@ use self::memory::{Direction, MEMORY};
 use self::transfer::{Command, copy, operand};
 use crate::layer::{Below, LOADER, Layer};
 use crate::reply::{Reply, array, status};
+
+/// The caller's addresses of the allocation that `pointer` lies in, or ends.
+pub(crate) fn allocation_at(pointer: *const c_void) -> Option<Range<usize>> {
+    let allocation = MEMORY.read().find(pointer as usize)?;
+    Some(allocation.host..allocation.host + allocation.size)
+}
 
 fn on_device(pointer: *const c_void) -> *mut c_void {
     MEMORY

@@ -10,6 +10,7 @@ use dpctl_test_opencl::*;
 
 use super::memory::{Allocation, Direction, MEMORY};
 use super::on_device;
+use crate::config::CONFIG;
 use crate::fatal;
 use crate::layer::LOADER;
 
@@ -31,6 +32,8 @@ pub(super) struct Transfer {
     /// The other end: the host's copy for a map or an unmap, else the caller's own memory.
     pub(super) host: usize,
     pub(super) length: usize,
+    /// Whether the allocation is mapped afterwards, if this is a map or an unmap.
+    pub(super) leaves_mapped: Option<bool>,
 }
 
 impl Transfer {
@@ -81,8 +84,9 @@ unsafe extern "C" fn run(transfer: *mut c_void) {
         start,
         host,
         length,
+        leaves_mapped,
     } = unsafe { transfer.cast::<Transfer>().read_unaligned() };
-    if length == 0 {
+    if length == 0 && !CONFIG.strict {
         return;
     }
     let memory = MEMORY.read();
@@ -94,6 +98,7 @@ unsafe extern "C" fn run(transfer: *mut c_void) {
             "SVM at {start:#x} was freed before a map, unmap or copy of it ran"
         ));
     }
+    leaves_mapped.inspect(|&is_mapped| allocation.set_mapped(is_mapped));
     let (host, device) = (host as *mut u8, allocation.device_address(start) as *mut u8);
     let (target, source) = if direction == Direction::ToDevice {
         (device, host)
@@ -172,6 +177,7 @@ pub(super) unsafe fn copy(
             start,
             host,
             length,
+            leaves_mapped: None,
         }
         .enqueue(command)
     }

@@ -23,7 +23,7 @@ pub(super) fn platform(name: cl_platform_info, reply: Reply, real: impl Query) -
     Some(match name {
         _ if CONFIG.opencl_1_2 && PLATFORM_AFTER_1_2.contains(&name) => CL_INVALID_VALUE,
         CL_PLATFORM_VERSION if CONFIG.opencl_1_2 => edit(reply, real, version_1_2),
-        CL_PLATFORM_NAME if CONFIG.nvidia_name => reply.text("NVIDIA CUDA"),
+        CL_PLATFORM_NAME if CONFIG.platform_name().is_some() => reply.text(CONFIG.platform_name()?),
         CL_PLATFORM_NAME | CL_PLATFORM_VENDOR if CONFIG.odd_strings => odd_string(reply, real),
         CL_PLATFORM_EXTENSIONS if hides_extensions() => edit(reply, real, visible_extensions),
         CL_PLATFORM_EXTENSIONS_WITH_VERSION if hides_extensions() => visible_versions(reply, real),

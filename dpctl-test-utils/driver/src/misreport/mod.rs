@@ -10,9 +10,10 @@ use std::ptr::null_mut;
 use dpctl_test_opencl::*;
 
 use self::topology::Fake;
+pub(crate) use self::topology::root_of;
 use crate::config::CONFIG;
 use crate::layer::{Below, Layer};
-use crate::reply::{Reply, send_handles};
+use crate::reply::{Reply, refuse, send_handles};
 
 pub(crate) struct Misreport(pub(crate) Below);
 
@@ -94,6 +95,10 @@ impl Layer for Misreport {
             let reply = || Reply::new(size, value, size_ret);
             let real =
                 |size, value, size_ret| self.0.clGetDeviceInfo(device, name, size, value, size_ret);
+            if CONFIG.broken_device.is_some() && CONFIG.broken_device == topology::index_of(device)
+            {
+                return CL_OUT_OF_RESOURCES;
+            }
             if name == CL_DEVICE_TYPE && topology::types_change() {
                 return topology::type_of(device)
                     .map_or_else(|status| status, |kind| reply().send(&[kind]));
@@ -206,12 +211,4 @@ impl Layer for Misreport {
                 .clGetExtensionFunctionAddressForPlatform(platform, name)
         }
     }
-}
-
-unsafe fn refuse(status: cl_int, errcode_ret: *mut cl_int) -> cl_context {
-    if !errcode_ret.is_null() {
-        // SAFETY: the caller passes null or a writable pointer.
-        unsafe { errcode_ret.write(status) };
-    }
-    null_mut()
 }

@@ -107,22 +107,36 @@ pub(super) unsafe fn type_of(device: cl_device_id) -> Result<cl_device_type, cl_
         if CONFIG.types.is_empty() {
             return Ok(otherwise);
         }
-        let mut root = device;
-        while let Ok(parent) = info!(
+        let chosen = index_of(device).and_then(|index| CONFIG.types.get(&index));
+        Ok(chosen.copied().unwrap_or(otherwise))
+    }
+}
+
+/// The whole device that a live device is, or is a part of.
+pub(crate) unsafe fn root_of(mut device: cl_device_id) -> cl_device_id {
+    // SAFETY: the device is alive, and so are its ancestors.
+    while let Ok(parent) = unsafe {
+        info!(
             value::<cl_device_id>,
-            LOADER.clGetDeviceInfo(root, CL_DEVICE_PARENT_DEVICE)
-        ) && !parent.is_null()
-        {
-            root = parent;
-        }
+            LOADER.clGetDeviceInfo(device, CL_DEVICE_PARENT_DEVICE)
+        )
+    } && !parent.is_null()
+    {
+        device = parent;
+    }
+    device
+}
+
+/// The place of a live device's root among the devices of all platforms.
+pub(super) unsafe fn index_of(device: cl_device_id) -> Option<usize> {
+    // SAFETY: the device is alive, and the platforms are real.
+    unsafe {
+        let root = root_of(device);
         let mut all = real_platforms()
             .into_iter()
             .flat_map(|platform| real_devices(platform, CL_DEVICE_TYPE_ALL))
             .flatten();
-        let chosen = all
-            .position(|known| known == root)
-            .and_then(|index| CONFIG.types.get(&index));
-        Ok(chosen.copied().unwrap_or(otherwise))
+        all.position(|known| known == root)
     }
 }
 
