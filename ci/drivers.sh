@@ -7,7 +7,7 @@ install_loader() {
     [[ $(PATH=$PATH:/sbin ldconfig -p) == *libOpenCL.so.1* ]] || apt_install ocl-icd-libopencl1
 }
 
-# install_driver pocl|pocl7|intel|oclgrind: also exports its library as DPCTL_TEST_ICD_<NAME>, where
+# install_driver pocl|pocl7|intel|rusticl|oclgrind: also exports its library as DPCTL_TEST_ICD_<NAME>, where
 # the test helpers look for it. A variable that is already set is trusted.
 install_driver() {
     local variable=DPCTL_TEST_ICD_${1^^} library
@@ -30,23 +30,32 @@ install_driver() {
         venv intel "intel-opencl-rt==$INTEL_VERSION" "intel-cmplr-lib-rt==$INTEL_VERSION" || return
         library=$DPCTL_DEV_CACHE/intel/lib/libintelocl.so
         ;;
+    rusticl)
+        [[ -f /etc/OpenCL/vendors/rusticl.icd ]] || apt_install mesa-opencl-icd || return
+        library=$(</etc/OpenCL/vendors/rusticl.icd)
+        ;;
     oclgrind)
         library=/usr/lib/oclgrind/liboclgrind-rt-icd.so
         [[ -f $library ]] || apt_install oclgrind || return
         ;;
-    *) die "unknown driver '$1': choose default, pocl, intel, discrete, pocl7 or oclgrind" ;;
+    *) die "unknown driver '$1': choose default, pocl, intel, discrete, buffer, rusticl, pocl7 or oclgrind" ;;
     esac
     export "$variable=$library"
 }
 
 # use_driver NAME: installs a configuration and exports the variables that select it. The names are
-# those of install_driver, `discrete` (the test driver over PoCL) and `default` (change nothing).
+# those of install_driver, `discrete` (the test driver over PoCL), `buffer` (PoCL on the buffer tier)
+# and `default` (change nothing).
 use_driver() {
     case $1 in
     default) ;;
     discrete)
         use_driver pocl && build_test_driver || return
         export DPCTL_OPENCL_LIBRARY=$DPCTL_TEST_DRIVER_LIBRARY DPCTL_TEST_DRIVER=discrete
+        ;;
+    buffer)
+        use_driver pocl || return
+        export DPCTL_MEMORY_TIER=buffer
         ;;
     *)
         install_driver "$1" || return
@@ -57,6 +66,7 @@ use_driver() {
         echo "${!variable}" >"$vendors/new.$BASHPID"
         mv "$vendors/new.$BASHPID" "$vendors/$1.icd"
         export OCL_ICD_VENDORS=$vendors/
+        [[ $1 != rusticl ]] || export RUSTICL_ENABLE=llvmpipe
         unset OCL_ICD_FILENAMES DPCTL_OPENCL_LIBRARY DPCTL_TEST_DRIVER ONEAPI_DEVICE_SELECTOR
         ;;
     esac

@@ -27,7 +27,9 @@ build=$!
 declare -A absent
 present=()
 for configuration in "${configurations[@]}"; do
-    if [[ $configuration == default ]] || install_driver "${configuration/discrete/pocl}"; then
+    driver=$configuration
+    [[ $driver != discrete && $driver != buffer ]] || driver=pocl
+    if [[ $driver == default ]] || install_driver "$driver"; then
         present+=("$configuration")
     else
         absent[$configuration]=$WHY_NOT

@@ -102,6 +102,14 @@ pub enum Arg<'a> {
     Buffer(cl_mem),
 }
 
+impl Arg<'_> {
+    /// Whether it is a pointer that is not null.
+    #[inline]
+    pub(crate) fn is_address(&self) -> bool {
+        matches!(self, Self::Pointer(pointer) if !pointer.is_null())
+    }
+}
+
 /// Who may touch an allocation.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum UsmKind {

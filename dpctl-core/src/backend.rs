@@ -2,6 +2,7 @@
 
 use opencl_sys::{CL_MEM_SVM_ATOMICS, CL_MEM_SVM_FINE_GRAIN_BUFFER};
 
+use crate::arg::UsmKind;
 use crate::cl;
 use crate::device::{Aspect, Device, DeviceType, MemoryTier};
 use crate::driver::Driver;
@@ -11,14 +12,14 @@ use crate::sync::{AtomicBool, Ordering};
 /// The driver's side of a context. Native queues and memory keep it alive, and since it refers
 /// to neither, they form no cycle.
 pub(crate) struct Backend {
+    /// `None` if nothing may be allocated. It may own native objects, so it goes first.
+    usm: Option<cl::Usm>,
     pub(crate) handle: cl::Context,
     /// Never empty. They are declared after `handle` so that they outlive it, since a driver need
     /// not retain a context's sub-devices.
     pub(crate) devices: Vec<Device>,
     pub(crate) driver: Driver,
     pub(crate) tier: MemoryTier,
-    /// `None` if the driver cannot allocate.
-    usm: Option<cl::Usm>,
     /// Whether memory of every kind is ordinary memory that the host may touch at any time.
     pub(crate) memory_is_ordinary: bool,
     is_exported: AtomicBool,
@@ -29,23 +30,28 @@ impl Backend {
         let Some(platform) = devices.first().map(Device::platform) else {
             bail!(Driver, "the driver lists no device for the context");
         };
-        let tier = Device::common_memory_tier(&devices);
-        let usm = match tier {
-            MemoryTier::IntelUsm => Some(cl::Usm::Intel(cl::IntelUsm::load(platform.handle())?)),
-            MemoryTier::FineSvm => {
-                let has_atomics = devices.iter().all(|device| {
-                    device.memory_tier() == tier && device.has(Aspect::UsmAtomicSharedAllocations)
-                });
-                let atomics = if has_atomics { CL_MEM_SVM_ATOMICS } else { 0 };
-                Some(cl::Usm::Svm {
-                    host_flags: CL_MEM_SVM_FINE_GRAIN_BUFFER | atomics,
-                })
-            }
-            MemoryTier::CoarseSvm => Some(cl::Usm::Svm { host_flags: 0 }),
-            MemoryTier::None => None,
-        };
         let is_cpu = |device: &Device| device.device_type() == DeviceType::Cpu;
-        let driver = *platform.driver_for(devices.iter().all(is_cpu));
+        let mut driver = *platform.driver_for(devices.iter().all(is_cpu));
+        if driver.workarounds.is_not_thread_safe {
+            cl::serialize_calls();
+        }
+        let mut tier = Device::common_memory_tier(&devices);
+        let mut usm = operations(tier, &handle, &devices);
+        if driver.workarounds.may_overstate_memory
+            && tier > MemoryTier::Buffer
+            && let Err(error) = try_out(&usm, &handle, &devices[0])
+        {
+            log::warn!(
+                "{} gets the buffer tier, since `{tier}` does not work: {error}",
+                devices[0]
+            );
+            tier = MemoryTier::Buffer;
+            usm = operations(tier, &handle, &devices);
+        }
+        if tier == MemoryTier::Buffer {
+            driver.forget_svm();
+        }
+        let usm = usm?;
         Ok(Self {
             handle,
             devices,
@@ -66,34 +72,39 @@ impl Backend {
     /// Whether the host and the device each have their own copy of shared and host memory.
     #[inline]
     pub(crate) fn has_two_copies(&self) -> bool {
-        self.tier == MemoryTier::CoarseSvm
+        matches!(self.tier, MemoryTier::CoarseSvm | MemoryTier::Buffer)
     }
 
     /// A sub-buffer must start at a multiple of this many bytes to suit every device.
     pub(crate) fn sub_buffer_alignment(&self) -> usize {
-        let bits = self.devices.iter().map(|d| d.info().mem_base_addr_align);
-        (bits.max().unwrap_or(0) as usize / 8).max(1)
+        sub_buffer_alignment(&self.devices)
+    }
+
+    /// Whether a sub-buffer at `offset` works, if the driver agrees to make one.
+    pub(crate) fn may_start_sub_buffer(&self, offset: usize) -> bool {
+        self.driver.guarantees.sub_buffers_start_anywhere
+            || offset.is_multiple_of(self.sub_buffer_alignment())
     }
 
     /// The memory operations, or why there are none.
     #[inline]
     pub(crate) fn usm(&self) -> Result<&cl::Usm> {
-        if let Some(usm) = &self.usm {
-            return Ok(usm);
-        }
-        if MemoryTier::ceiling()? == MemoryTier::None {
+        let Some(usm) = &self.usm else {
             bail!(
                 Unsupported,
                 "there is no unified shared memory, because DPCTL_MEMORY_TIER is \"none\""
             );
+        };
+        Ok(usm)
+    }
+
+    /// `Some` on the buffer tier.
+    #[inline]
+    pub(crate) fn buffers(&self) -> Option<&cl::Buffers> {
+        match &self.usm {
+            Some(cl::Usm::Buffers(buffers)) => Some(buffers),
+            _ => None,
         }
-        let weakest = self.devices.iter().min_by_key(|d| d.memory_tier());
-        bail!(
-            Unsupported,
-            "{} has no unified shared memory, which needs OpenCL 2.0's shared virtual memory or \
-             Intel's USM extension (its memory tier is \"none\")",
-            weakest.map_or("the device", Device::name)
-        )
     }
 
     /// Whether other code has the native context, and so may have memory in it that we do not know.
@@ -105,4 +116,47 @@ impl Backend {
     pub(crate) fn export(&self) {
         self.is_exported.store(true, Ordering::Relaxed);
     }
+}
+
+/// The memory operations of `tier`. `devices` is not empty.
+fn operations(
+    tier: MemoryTier,
+    context: &cl::Context,
+    devices: &[Device],
+) -> Result<Option<cl::Usm>> {
+    Ok(Some(match tier {
+        MemoryTier::IntelUsm => cl::Usm::Intel(cl::IntelUsm::load(devices[0].platform().handle())?),
+        MemoryTier::FineSvm => {
+            let has_atomics = devices.iter().all(|device| {
+                device.memory_tier() == tier && device.has(Aspect::UsmAtomicSharedAllocations)
+            });
+            let atomics = if has_atomics { CL_MEM_SVM_ATOMICS } else { 0 };
+            cl::Usm::Svm {
+                host_flags: CL_MEM_SVM_FINE_GRAIN_BUFFER | atomics,
+            }
+        }
+        MemoryTier::CoarseSvm => cl::Usm::Svm { host_flags: 0 },
+        MemoryTier::Buffer => {
+            let alignment = sub_buffer_alignment(devices)
+                .clamp(128, 4096)
+                .next_power_of_two();
+            cl::Usm::Buffers(cl::Buffers::new(context, alignment)?)
+        }
+        MemoryTier::None => return Ok(None),
+    }))
+}
+
+/// Allocates a little shared memory, and frees it.
+fn try_out(usm: &Result<Option<cl::Usm>>, context: &cl::Context, device: &Device) -> Result<()> {
+    if let Some(usm) = usm.as_ref().map_err(Clone::clone)? {
+        let address = usm.allocate(context, device.handle(), UsmKind::Shared, 128)?;
+        // SAFETY: it was just allocated, and nothing else knows of it.
+        unsafe { usm.free(context, address) }?;
+    }
+    Ok(())
+}
+
+fn sub_buffer_alignment(devices: &[Device]) -> usize {
+    let bits = devices.iter().map(|d| d.info().mem_base_addr_align);
+    (bits.max().unwrap_or(0) as usize / 8).max(1)
 }

@@ -118,6 +118,7 @@ pub struct Parameter {
     type_name: Option<String>,
     data_type: Option<DataType>,
     is_const: Option<bool>,
+    is_in_constant_space: bool,
 }
 
 impl Parameter {
@@ -132,6 +133,7 @@ impl Parameter {
             type_name: type_name.filter(|name| !name.is_empty()),
             data_type: None,
             is_const: None,
+            is_in_constant_space: false,
         }
     }
 
@@ -154,6 +156,15 @@ impl Parameter {
 
     pub(crate) fn set_const(&mut self, is_const: Option<bool>) {
         self.is_const = is_const;
+    }
+
+    pub(crate) fn set_constant_space(&mut self, is_in_constant_space: bool) {
+        self.is_in_constant_space = is_in_constant_space;
+    }
+
+    /// Whether the driver says that it points to `constant` memory.
+    pub(crate) fn is_in_constant_space(&self) -> bool {
+        self.is_in_constant_space
     }
 
     /// The type of the value, or of what the pointer points to. `None` for `void` too.

@@ -9,7 +9,7 @@ use crate::arg::ScalarType;
 use crate::signature::{DataType, Parameter, ParameterKind, Signature};
 
 /// Its last byte is the version of the format.
-pub(super) const MAGIC: &[u8; 8] = b"dpctlrs\x03";
+pub(super) const MAGIC: &[u8; 8] = b"dpctlrs\x04";
 
 /// The log, each kernel's name and parameters, and the driver's binary. These are tuples so that no
 /// public type has to implement another crate's traits.
@@ -63,7 +63,7 @@ impl CachedProgram {
 fn store(parameter: &Parameter) -> StoredParameter {
     let kind = match parameter.kind() {
         ParameterKind::Unknown => (0, 0),
-        ParameterKind::Pointer => (1, 0),
+        ParameterKind::Pointer => (1, parameter.is_in_constant_space().into()),
         ParameterKind::Local => (2, 0),
         ParameterKind::Image => (3, 0),
         ParameterKind::Handle => (4, 0),
@@ -81,9 +81,10 @@ fn store(parameter: &Parameter) -> StoredParameter {
 }
 
 fn load((kind, name, type_name, data_type, is_const): StoredParameter) -> Option<Parameter> {
+    let is_in_constant_space = kind == (1, 1);
     let kind = match kind {
         (0, 0) => ParameterKind::Unknown,
-        (1, 0) => ParameterKind::Pointer,
+        (1, 0 | 1) => ParameterKind::Pointer,
         (2, 0) => ParameterKind::Local,
         (3, 0) => ParameterKind::Image,
         (4, 0) => ParameterKind::Handle,
@@ -94,6 +95,7 @@ fn load((kind, name, type_name, data_type, is_const): StoredParameter) -> Option
     };
     let mut parameter = Parameter::new(kind, Some(name), Some(type_name));
     parameter.set_const(is_const);
+    parameter.set_constant_space(is_in_constant_space);
     parameter.set_data_type(match data_type {
         None => None,
         Some((0, size)) => Some(DataType::Aggregate { size }),

@@ -87,6 +87,10 @@ entry_points! {
     clEnqueueNDRangeKernel: clEnqueueNDRangeKernel_t,
     clEnqueueMarkerWithWaitList: clEnqueueMarkerWithWaitList_t,
     clEnqueueBarrierWithWaitList: clEnqueueBarrierWithWaitList_t,
+    clEnqueueReadBuffer: clEnqueueReadBuffer_t,
+    clEnqueueWriteBuffer: clEnqueueWriteBuffer_t,
+    clEnqueueCopyBuffer: clEnqueueCopyBuffer_t,
+    clEnqueueFillBuffer: clEnqueueFillBuffer_t,
     clEnqueueMapBuffer: clEnqueueMapBuffer_t,
     clEnqueueUnmapMemObject: clEnqueueUnmapMemObject_t,
     clEnqueueSVMMemcpy: clEnqueueSVMMemcpy_t,
@@ -107,10 +111,16 @@ macro_rules! entry_point {
 }
 
 /// Calls a function that returns a status, giving `Result<()>`. Needs an `unsafe` block.
+/// A call that is marked `waiting` does not [take turns](super::serial) with others.
 macro_rules! call {
+    (waiting $name:ident($($arg:expr),* $(,)?)) => {
+        $crate::cl::api::entry_point!($name)
+            .and_then(|function| $crate::error::Status(function($($arg),*)).check(stringify!($name)))
+    };
     ($first:ident $(.$name:ident)? ($($arg:expr),* $(,)?)) => {
         $crate::cl::api::entry_point!($first $(.$name)?).and_then(|function| {
             let name = [stringify!($first) $(, stringify!($name))?];
+            let _turn = $crate::cl::serial::take_turn();
             $crate::error::Status(function($($arg),*)).check(name[name.len() - 1])
         })
     };
@@ -122,7 +132,7 @@ macro_rules! create {
     ($first:ident $(.$name:ident)? ($($arg:expr),* $(,)?)) => {
         $crate::cl::api::entry_point!($first $(.$name)?).and_then(|function| {
             let name = [stringify!($first) $(, stringify!($name))?];
-            let mut status = 0;
+            let (mut status, _turn) = (0, $crate::cl::serial::take_turn());
             let created = function($($arg,)* &mut status);
             $crate::error::Status(status).check_created(name[name.len() - 1], created)
         })

@@ -43,6 +43,12 @@ impl Event {
     #[inline]
     pub(crate) fn wait(&self) -> Result<()> {
         // SAFETY: the list is one live handle.
+        unsafe { call!(waiting clWaitForEvents(1, &self.raw())) }
+    }
+
+    /// Has a driver with no threads of its own run the command, which must have nothing to wait for.
+    pub(crate) fn run(&self) -> Result<()> {
+        // SAFETY: the list is one live handle.
         unsafe { call!(clWaitForEvents(1, &self.raw())) }
     }
 

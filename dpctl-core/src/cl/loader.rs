@@ -22,6 +22,17 @@ pub(crate) fn api() -> Result<&'static Api> {
     loaded().map(|loaded| &loaded.api)
 }
 
+/// The newest version of OpenCL whose functions the library has. It may be older than a driver's:
+/// Wine's library has those of 1.2, and passes on whatever version the system's driver reports.
+pub(crate) fn exported_version() -> (u32, u32) {
+    match api() {
+        Ok(api) if api.clSVMAlloc.is_none() => (1, 2),
+        Ok(api) if api.clCreateProgramWithIL.is_none() => (2, 0),
+        Ok(api) if api.clSetProgramSpecializationConstant.is_none() => (2, 1),
+        _ => (u32::MAX, 0),
+    }
+}
+
 /// The name under which the OpenCL library was opened.
 pub(crate) fn library_name() -> Result<&'static str> {
     loaded().map(|loaded| loaded.name.as_str())

@@ -1,5 +1,5 @@
-//! The seam between the memory tiers: the same few operations over Intel's USM extension and
-//! over SVM. Everything above it names memory by its [`Location`].
+//! The seam between the memory tiers: the same few operations over Intel's USM extension, over
+//! SVM and over plain buffers. Everything above it names memory by its [`Location`].
 
 use std::ffi::{CStr, c_void};
 use std::ptr;
@@ -8,7 +8,7 @@ use std::sync::atomic::AtomicU8;
 use opencl_sys::*;
 
 use super::api::entry_point;
-use super::{Context, Device, Enqueue, Event, Kernel, Platform, call, create};
+use super::{Buffers, Context, Device, Enqueue, Event, Kernel, Platform, call, create};
 use crate::arg::UsmKind;
 use crate::error::{Result, bail};
 
@@ -71,6 +71,7 @@ pub(crate) enum Usm {
     Svm {
         host_flags: cl_svm_mem_flags,
     },
+    Buffers(Buffers),
 }
 
 /// Where some bytes are. Addresses are plain integers, since the host may be unable to use them.
@@ -96,6 +97,23 @@ impl Location {
         pointer(self.address())
     }
 
+    /// How far it is into its region. Zero for memory that is not the context's own.
+    #[inline]
+    pub(crate) fn offset(self) -> usize {
+        match self {
+            Self::Region { offset, .. } => offset,
+            Self::Elsewhere(_) => 0,
+        }
+    }
+
+    /// The location [`Self::offset`] bytes back.
+    pub(crate) fn region_start(self) -> Self {
+        match self {
+            Self::Region { region, .. } => Self::Region { region, offset: 0 },
+            elsewhere => elsewhere,
+        }
+    }
+
     /// The location `bytes` further on.
     #[inline]
     pub(crate) fn skip(self, bytes: usize) -> Self {
@@ -109,7 +127,7 @@ impl Location {
     }
 }
 
-/// What the host may do with a mapped range of coarse-grained SVM.
+/// What the host may do with a mapped range of memory that has two copies.
 #[derive(Clone, Copy)]
 pub(crate) enum Mapping {
     /// The device's bytes come to the host, and return with the unmap.
@@ -135,10 +153,11 @@ impl Usm {
         kind: UsmKind,
         bytes: usize,
     ) -> Result<usize> {
-        let (context, device, none) = (context.raw(), device.raw(), ptr::null());
+        let (owner, context, device, none) = (context, context.raw(), device.raw(), ptr::null());
         // SAFETY: the handles are live, and the property lists may be null.
         let memory = unsafe {
             match (self, kind) {
+                (Self::Buffers(buffers), _) => pointer(buffers.allocate(owner, kind, bytes)?),
                 (Self::Intel(usm), UsmKind::Device) => {
                     create!(usm.clDeviceMemAllocINTEL(context, device, none, bytes, 0))?
                 }
@@ -175,10 +194,16 @@ impl Usm {
                 Self::Svm { .. } => {
                     entry_point!(clSVMFree).map(|free| free(context.raw(), pointer(address)))
                 }
+                Self::Buffers(buffers) => {
+                    buffers.free(address);
+                    Ok(())
+                }
             }
         }
     }
 
+    /// On the buffer tier, one side at least must be the context's own memory.
+    ///
     /// # Safety
     ///
     /// Both ranges must be valid and disjoint until the command ends, and `bytes` not zero.
@@ -189,20 +214,21 @@ impl Usm {
         from: Location,
         bytes: usize,
     ) -> Result<Event> {
-        let (to, from) = (to.as_ptr(), from.as_ptr());
+        let (dst, src) = (to.as_ptr(), from.as_ptr());
         // SAFETY: the caller's promise.
-        next.call(|q, n, wait, out| unsafe {
+        unsafe {
             match self {
-                Self::Intel(usm) => {
-                    call!(usm.clEnqueueMemcpyINTEL(q, CL_FALSE, to, from, bytes, n, wait, out))
-                }
-                Self::Svm { .. } => {
+                Self::Intel(usm) => next.call(|q, n, wait, out| {
+                    call!(usm.clEnqueueMemcpyINTEL(q, CL_FALSE, dst, src, bytes, n, wait, out))
+                }),
+                Self::Svm { .. } => next.call(|q, n, wait, out| {
                     call!(clEnqueueSVMMemcpy(
-                        q, CL_FALSE, to, from, bytes, n, wait, out
+                        q, CL_FALSE, dst, src, bytes, n, wait, out
                     ))
-                }
+                }),
+                Self::Buffers(buffers) => buffers.copy(next, to, from, bytes),
             }
-        })
+        }
     }
 
     /// The pattern's length must be a power of two that divides `to` and `bytes`.
@@ -217,20 +243,21 @@ impl Usm {
         pattern: &[u8],
         bytes: usize,
     ) -> Result<Event> {
-        let (to, value, width) = (to.as_ptr(), pattern.as_ptr().cast(), pattern.len());
+        let (dst, value, width) = (to.as_ptr(), pattern.as_ptr().cast(), pattern.len());
         // SAFETY: the caller's promise. The driver copies the pattern during the call.
-        next.call(|q, n, wait, out| unsafe {
+        unsafe {
             match self {
-                Self::Intel(usm) => {
-                    call!(usm.clEnqueueMemFillINTEL(q, to, value, width, bytes, n, wait, out))
-                }
-                Self::Svm { .. } => {
+                Self::Intel(usm) => next.call(|q, n, wait, out| {
+                    call!(usm.clEnqueueMemFillINTEL(q, dst, value, width, bytes, n, wait, out))
+                }),
+                Self::Svm { .. } => next.call(|q, n, wait, out| {
                     call!(clEnqueueSVMMemFill(
-                        q, to, value, width, bytes, n, wait, out
+                        q, dst, value, width, bytes, n, wait, out
                     ))
-                }
+                }),
+                Self::Buffers(buffers) => buffers.fill(next, to, pattern, bytes),
             }
-        })
+        }
     }
 
     /// Moves a range to the queue's device. SVM needs OpenCL 2.1 for this.
@@ -263,6 +290,7 @@ impl Usm {
                         out
                     ))
                 }
+                Self::Buffers(_) => bail!(Unsupported, "a buffer moves when a command needs it"),
             }
         })
     }
@@ -278,7 +306,7 @@ impl Usm {
         advice: u32,
     ) -> Result<Event> {
         let Self::Intel(usm) = self else {
-            bail!(Unsupported, "SVM takes no advice");
+            bail!(Unsupported, "only Intel's USM takes advice");
         };
         // SAFETY: the caller's promise.
         next.call(|q, n, wait, out| unsafe {
@@ -286,6 +314,8 @@ impl Usm {
         })
     }
 
+    /// On the buffer tier, `memory` must be the start of a region.
+    ///
     /// # Safety
     ///
     /// No other thread may be setting the kernel's arguments or enqueueing it.
@@ -303,6 +333,9 @@ impl Usm {
                     call!(usm.clSetKernelArgMemPointerINTEL(kernel.raw(), index, memory.as_ptr()))
                 }
                 Self::Svm { .. } => kernel.set_svm(index, memory.address()),
+                Self::Buffers(buffers) => buffers.with_buffer(memory, |buffer, _, _| {
+                    kernel.set_value(index, &buffer.raw().addr().to_ne_bytes())
+                }),
             }
         }
     }
@@ -310,6 +343,9 @@ impl Usm {
     /// Copies a byte that nobody reads: a command that has no effect, and is not a marker.
     pub(crate) fn empty_copy(&self, next: Enqueue) -> Result<Event> {
         static SCRATCH: [AtomicU8; 2] = [const { AtomicU8::new(0) }; 2];
+        if let Self::Buffers(buffers) = self {
+            return buffers.empty_copy(next);
+        }
         let [from, to] = SCRATCH.each_ref().map(|byte| byte.as_ptr().cast());
         // SAFETY: both bytes are static and writable, and only the driver touches them.
         next.call(|q, n, wait, out| unsafe {
@@ -319,8 +355,7 @@ impl Usm {
 
     /// # Safety
     ///
-    /// The range must be coarse-grained SVM until the command ends. The command overwrites the
-    /// host's copy of it.
+    /// The range must have two copies until the command ends. The command overwrites the host's.
     pub(crate) unsafe fn map(
         &self,
         next: Enqueue,
@@ -328,6 +363,10 @@ impl Usm {
         bytes: usize,
         mapping: Mapping,
     ) -> Result<Event> {
+        if let Self::Buffers(buffers) = self {
+            // SAFETY: the caller's promise.
+            return unsafe { buffers.map(next, start, bytes, mapping) };
+        }
         let flags = mapping as cl_map_flags;
         // SAFETY: the caller's promise.
         next.call(|q, n, wait, out| unsafe {
@@ -346,8 +385,18 @@ impl Usm {
 
     /// # Safety
     ///
-    /// `start` must begin a range that is mapped when the command runs, and stay allocated.
-    pub(crate) unsafe fn unmap(&self, next: Enqueue, start: Location) -> Result<Event> {
+    /// The range must be mapped with `mapping` when the command runs, and stay allocated.
+    pub(crate) unsafe fn unmap(
+        &self,
+        next: Enqueue,
+        start: Location,
+        bytes: usize,
+        mapping: Mapping,
+    ) -> Result<Event> {
+        if let Self::Buffers(buffers) = self {
+            // SAFETY: the caller's promise.
+            return unsafe { buffers.unmap(next, start, bytes, mapping) };
+        }
         // SAFETY: the caller's promise.
         next.call(|q, n, wait, out| unsafe {
             call!(clEnqueueSVMUnmap(q, start.as_ptr(), n, wait, out))

@@ -6,6 +6,7 @@
 
 mod api;
 mod buffer;
+mod buffer_tier;
 mod context;
 mod device;
 mod event;
@@ -19,17 +20,20 @@ mod object;
 mod platform;
 mod program;
 mod queue;
+mod serial;
 #[cfg(test)]
 pub(crate) mod simulated;
 mod variables;
 
 use api::{call, create};
+pub(crate) use buffer_tier::Buffers;
 pub(crate) use event::Callback;
 pub(crate) use handle::{Context, Device, Event, Kernel, Mem, Platform, Program, Queue};
 pub(crate) use kernel::ArgInfo;
 pub(crate) use launch::Launch;
-pub(crate) use loader::{api, library_name, why_unloadable};
+pub(crate) use loader::{api, exported_version, library_name, why_unloadable};
 pub(crate) use memory::{IntelUsm, Location, Mapping, Usm, pointer};
 pub(crate) use object::Object;
 pub(crate) use queue::{Enqueue, WaitList};
+pub(crate) use serial::serialize_calls;
 pub(crate) use variables::{Variables, settled_variables};

@@ -91,7 +91,7 @@ impl Queue {
 
     pub(crate) fn finish(&self) -> Result<()> {
         // SAFETY: the handle is live.
-        unsafe { call!(clFinish(self.raw())) }
+        unsafe { call!(waiting clFinish(self.raw())) }
     }
 
     /// The queue's context, valid while the queue lives.

@@ -145,12 +145,18 @@ impl DeviceInfo {
         let read = Reader(device);
         let version = device.string(CL_DEVICE_VERSION)?;
         let opencl_version = parse_opencl_version(&version);
-        let since = |major, minor| opencl_version.min(platform_version) >= (major, minor);
+        let usable = opencl_version
+            .min(platform_version)
+            .min(cl::exported_version());
+        let since = |major, minor| usable >= (major, minor);
         let extensions = device.string(CL_DEVICE_EXTENSIONS)?;
         let extensions: Vec<_> = extensions.split_whitespace().map(str::to_owned).collect();
         let has = |name: &str| extensions.iter().any(|extension| extension == name);
 
-        let memory = read.memory(since(2, 0), has("cl_intel_unified_shared_memory"))?;
+        let memory = read.memory(
+            since(2, 0),
+            since(2, 0) && has("cl_intel_unified_shared_memory"),
+        )?;
         let native = read.widths([
             CL_DEVICE_NATIVE_VECTOR_WIDTH_CHAR,
             CL_DEVICE_NATIVE_VECTOR_WIDTH_SHORT,

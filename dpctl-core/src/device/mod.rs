@@ -140,9 +140,10 @@ impl Device {
         self.platform().driver_for(is_cpu)
     }
 
-    /// The newest version of OpenCL whose calls both the device and its platform have.
+    /// The newest version of OpenCL whose calls the device, its platform and the loader all have.
     pub(crate) fn usable_version(&self) -> (u32, u32) {
-        (self.info().opencl_version).min(self.platform().opencl_version())
+        let reported = (self.info().opencl_version).min(self.platform().opencl_version());
+        reported.min(cl::exported_version())
     }
 
     /// The device itself, then the one that it was partitioned from, and so on to the root.

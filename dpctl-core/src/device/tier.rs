@@ -1,5 +1,6 @@
 //! Which kind of unified memory a device gets.
 
+use std::cmp::Ordering;
 use std::fmt;
 use std::sync::LazyLock;
 
@@ -10,14 +11,14 @@ use crate::error::{Result, bail};
 
 const VARIABLE: &str = "DPCTL_MEMORY_TIER";
 
-/// The driver feature that unified shared memory is built on, from worst to best.
+/// The driver feature that unified shared memory is built on. A better tier compares greater.
 ///
-/// A device gets the best one it has. `DPCTL_MEMORY_TIER` (`usm`, `fine`, `coarse` or `none`,
-/// as the tiers print) sets a ceiling.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+/// A device gets the best one it has. `DPCTL_MEMORY_TIER` (`usm`, `fine`, `coarse`, `buffer`
+/// or `none`, as the tiers print) sets a ceiling.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum MemoryTier {
-    /// The driver has no shared virtual memory, so nothing can be allocated.
+    /// Nothing can be allocated. A device gets this only if `DPCTL_MEMORY_TIER` says so.
     None,
     /// Coarse-grained SVM, which is mapped and unmapped around commands for you.
     CoarseSvm,
@@ -25,14 +26,24 @@ pub enum MemoryTier {
     FineSvm,
     /// The extension `cl_intel_unified_shared_memory`.
     IntelUsm,
+    /// OpenCL 1.2's buffers, which every driver has. It works like `CoarseSvm`, and ranks just below
+    /// it, since kernels cannot follow pointers that are stored in memory.
+    Buffer,
 }
 
 impl MemoryTier {
-    const BEST_FIRST: [Self; 4] = [Self::IntelUsm, Self::FineSvm, Self::CoarseSvm, Self::None];
+    const BEST_FIRST: [Self; 5] = [
+        Self::IntelUsm,
+        Self::FineSvm,
+        Self::CoarseSvm,
+        Self::Buffer,
+        Self::None,
+    ];
 
     fn name(self) -> &'static str {
         match self {
             Self::None => "none",
+            Self::Buffer => "buffer",
             Self::CoarseSvm => "coarse",
             Self::FineSvm => "fine",
             Self::IntelUsm => "usm",
@@ -52,11 +63,24 @@ impl MemoryTier {
                 Some(tier) => Ok(tier),
                 None => bail!(
                     InvalidArgument,
-                    "{VARIABLE} is {value:?}; it must be usm, fine, coarse or none"
+                    "{VARIABLE} is {value:?}; it must be usm, fine, coarse, buffer or none"
                 ),
             }
         });
         CEILING.clone()
+    }
+}
+
+impl Ord for MemoryTier {
+    fn cmp(&self, other: &Self) -> Ordering {
+        let place = |tier| Self::BEST_FIRST.iter().position(|listed| listed == tier);
+        place(other).cmp(&place(self))
+    }
+}
+
+impl PartialOrd for MemoryTier {
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
     }
 }
 
@@ -80,7 +104,7 @@ impl MemorySupport {
     pub(super) fn has(self, tier: MemoryTier) -> bool {
         let usm = self.usm_device & self.usm_host & self.usm_shared;
         match tier {
-            MemoryTier::None => true,
+            MemoryTier::None | MemoryTier::Buffer => true,
             MemoryTier::CoarseSvm => self.svm & CL_DEVICE_SVM_COARSE_GRAIN_BUFFER != 0,
             MemoryTier::FineSvm => self.svm & CL_DEVICE_SVM_FINE_GRAIN_BUFFER != 0,
             MemoryTier::IntelUsm => usm & CL_UNIFIED_SHARED_MEMORY_ACCESS_INTEL != 0,
@@ -107,7 +131,7 @@ impl MemorySupport {
                 usm & CL_UNIFIED_SHARED_MEMORY_CONCURRENT_ATOMIC_ACCESS_INTEL != 0
             }
             MemoryTier::FineSvm => self.svm & CL_DEVICE_SVM_ATOMICS != 0,
-            MemoryTier::CoarseSvm | MemoryTier::None => false,
+            MemoryTier::CoarseSvm | MemoryTier::Buffer | MemoryTier::None => false,
         }
     }
 }

@@ -51,9 +51,11 @@ pub(crate) struct Workarounds {
     /// Commands overtake markers and barriers on an out-of-order queue, or markers wait for more
     /// than their list. We order such a queue with wait lists and empty copies.
     pub(crate) unreliable_barriers: bool,
-    /// Flushing or releasing a queue blocks behind an unset user event, so we refuse whatever
-    /// would make a queue wait for the host.
+    /// Commands run only inside a flush or a wait, which spins while a user event holds one back. We
+    /// keep such commands back ourselves, and run the others one by one.
     pub(crate) user_events_block: bool,
+    /// Two calls at once can crash. We make all calls take turns.
+    pub(crate) is_not_thread_safe: bool,
     /// A thread that waits also runs commands, and two such threads can deadlock. We let one thread
     /// at a time wait in the driver, and the others poll.
     pub(crate) concurrent_waits_deadlock: bool,
@@ -71,6 +73,9 @@ pub(crate) struct Workarounds {
     pub(crate) status_after_fault: Option<i32>,
 
     // Memory
+    /// It may list a kind of shared memory that it cannot allocate. We try that for each context, and
+    /// fall back on the buffer tier.
+    pub(crate) may_overstate_memory: bool,
     /// Memory that is allocated while another thread frees some can be lost to the driver, which
     /// then refuses it or crashes. We make the two take turns.
     pub(crate) free_races_with_allocation: bool,
@@ -148,6 +153,10 @@ pub(crate) struct Guarantees {
     pub(crate) memory_is_ordinary: bool,
     /// A buffer made over any address in the driver's memory aliases it, however it is aligned.
     pub(crate) aliases_any_address: bool,
+    /// A sub-buffer that it agrees to make works, even at an offset that is not aligned as it states.
+    pub(crate) sub_buffers_start_anywhere: bool,
+    /// A kernel's `local` variables work when another kernel calls it.
+    pub(crate) called_kernels_have_locals: bool,
     /// Freeing memory never waits for the device, so it needs no thread of its own.
     pub(crate) free_never_blocks: bool,
     /// A map for reading does no harm to a kernel that is writing the same memory.
@@ -198,5 +207,14 @@ impl Driver {
             driver.tuning = Tuning::default();
         }
         driver
+    }
+
+    /// Clears the settings that are about shared virtual memory, for a context that uses none.
+    pub(crate) fn forget_svm(&mut self) {
+        self.workarounds.svm_arguments_stick = false;
+        self.workarounds.frees_memory_at_exit = false;
+        self.guarantees.reads_beside_kernels = false;
+        self.guarantees.moves_protected_pages_from = None;
+        self.tuning.pass_usm_as_svm = false;
     }
 }

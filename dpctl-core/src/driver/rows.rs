@@ -14,6 +14,7 @@ pub(super) fn find(identity: Identity<'_>) -> Driver {
         "Intel(R) OpenCL" => intel_cpu(identity),
         "NVIDIA CUDA" => nvidia(),
         "Oclgrind" => oclgrind(),
+        "rusticl" => rusticl(),
         _ => unknown(),
     }
 }
@@ -23,6 +24,7 @@ fn unknown() -> Driver {
     Driver {
         workarounds: Workarounds {
             zero_submit_times: true,
+            may_overstate_memory: true,
             stale_indirect_list_crashes: true,
             zero_group_multiple: true,
             names_need_kernels: true,
@@ -57,6 +59,7 @@ fn pocl(
         guarantees: Guarantees {
             memory_is_ordinary: is_cpu,
             aliases_any_address: true,
+            called_kernels_have_locals: true,
             free_never_blocks: true,
             ..Guarantees::default()
         },
@@ -128,6 +131,7 @@ fn nvidia() -> Driver {
         },
         guarantees: Guarantees {
             aliases_any_address: true,
+            sub_buffers_start_anywhere: true,
             reads_beside_kernels: true,
             moves_protected_pages_from: Some(1 << 20),
             ..Guarantees::default()
@@ -147,7 +151,16 @@ fn nvidia() -> Driver {
 fn oclgrind() -> Driver {
     let mut driver = unknown();
     driver.workarounds.user_events_block = true;
+    driver.workarounds.is_not_thread_safe = true;
+    driver.guarantees.sub_buffers_start_anywhere = true;
     driver.guarantees.free_never_blocks = true;
+    driver
+}
+
+fn rusticl() -> Driver {
+    let mut driver = unknown();
+    driver.guarantees.sub_buffers_start_anywhere = true;
+    driver.guarantees.called_kernels_have_locals = true;
     driver
 }
 

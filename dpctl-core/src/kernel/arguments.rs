@@ -3,6 +3,7 @@
 use smallvec::SmallVec;
 
 use super::Kernel;
+use super::interior::Plan;
 use crate::arg::Arg;
 use crate::cl::{self, Location};
 use crate::device::{Device, MemoryTier};
@@ -47,6 +48,8 @@ struct KernelCopy {
 pub(crate) struct Bound<'a> {
     kernel: &'a Kernel,
     state: MutexGuard<'a, State>,
+    /// The sub-buffers among the arguments. A kernel does not keep those alive, but a command does.
+    _parts: Vec<(usize, cl::Mem)>,
 }
 
 impl Kernel {
@@ -62,10 +65,59 @@ impl Kernel {
         args: &[Arg],
         uses: &Uses,
     ) -> Result<Bound<'_>> {
+        // SAFETY: the caller's promise.
+        unsafe {
+            match self.context().backend().buffers() {
+                Some(buffers) if uses.locations.iter().any(|location| location.offset() > 0) => {
+                    self.bind_interior(buffers, device, args, uses)
+                }
+                _ => self.set_arguments(device, args, &uses.locations, uses),
+            }
+        }
+    }
+
+    /// # Safety
+    ///
+    /// As for [`Self::bind`].
+    #[inline(never)]
+    unsafe fn bind_interior(
+        &self,
+        buffers: &cl::Buffers,
+        device: &Device,
+        args: &[Arg],
+        uses: &Uses,
+    ) -> Result<Bound<'_>> {
+        let plan = self.plan_interior(buffers, args, &uses.locations)?;
+        let kernel = match plan {
+            Plan::SubBuffers(_) => self,
+            Plan::Shifted(twin, _) => twin,
+        };
+        let (args, locations) = plan.rewrite(args, &uses.locations);
+        // SAFETY: the caller's promise, and the plan has made the arguments fit its kernel.
+        let mut bound = unsafe { kernel.set_arguments(device, &args, &locations, uses) }?;
+        drop(args);
+        if let Plan::SubBuffers(parts) = plan {
+            bound._parts = parts;
+        }
+        Ok(bound)
+    }
+
+    /// # Safety
+    ///
+    /// As for [`Self::bind`]. `locations` are those of the pointers among `args` that are not null.
+    #[inline(always)]
+    unsafe fn set_arguments(
+        &self,
+        device: &Device,
+        args: &[Arg],
+        locations: &[Location],
+        uses: &Uses,
+    ) -> Result<Bound<'_>> {
         let (arguments, backend) = (&self.0.arguments, self.context().backend());
         let mut bound = Bound {
             kernel: self,
             state: arguments.state.lock(),
+            _parts: Vec::new(),
         };
         if backend.driver.workarounds.svm_arguments_stick {
             bound.prepare_copy(args)?;
@@ -83,9 +135,9 @@ impl Kernel {
         let as_svm = backend.driver.tuning.pass_usm_as_svm
             && device.info().system_svm
             && uses.generation.is_some();
-        let mut locations = uses.locations.iter().copied();
+        let mut locations = locations.iter().copied();
         for (index, arg) in args.iter().enumerate() {
-            let location = is_svm(arg).then(|| locations.next()).flatten();
+            let location = arg.is_address().then(|| locations.next()).flatten();
             if bound.state.values[index].is(arg) {
                 continue;
             }
@@ -120,17 +172,17 @@ impl Bound<'_> {
         let state = &mut *self.state;
         let can_take = |copy: &KernelCopy| {
             let mut parameters = copy.is_stuck.iter().zip(args);
-            parameters.all(|(is_stuck, arg)| !is_stuck || is_svm(arg))
+            parameters.all(|(is_stuck, arg)| !is_stuck || arg.is_address())
         };
         match &mut state.copy {
             Some(copy) if can_take(copy) => {
                 let parameters = copy.is_stuck.iter_mut().zip(args);
-                parameters.for_each(|(is_stuck, arg)| *is_stuck = is_svm(arg));
+                parameters.for_each(|(is_stuck, arg)| *is_stuck = arg.is_address());
             }
             copy => {
                 *copy = Some(KernelCopy {
                     kernel: self.kernel.new_native()?,
-                    is_stuck: args.iter().map(is_svm).collect(),
+                    is_stuck: args.iter().map(Arg::is_address).collect(),
                 });
                 state.values.clear();
                 state.has_indirect = false;
@@ -200,11 +252,6 @@ impl Bound<'_> {
         self.state.has_indirect = !blocks.is_empty();
         Ok(())
     }
-}
-
-#[inline]
-fn is_svm(arg: &Arg) -> bool {
-    matches!(arg, Arg::Pointer(pointer) if !pointer.is_null())
 }
 
 /// The last argument that a parameter was given.

@@ -56,6 +56,20 @@ impl KernelBundle {
 
     /// Like [`Self::from_source`], for source with a name, macros or headers.
     pub fn compile(context: &Context, device: &Device, source: &Source<'_>) -> Result<Self> {
+        let bundle = Self::compile_alone(context, device, source)?;
+        if bundle.program().must_shift_now {
+            // A failure is kept for the launch that needs the result.
+            _ = bundle.shifted();
+        }
+        Ok(bundle)
+    }
+
+    /// Builds `source`, and nothing else.
+    pub(super) fn compile_alone(
+        context: &Context,
+        device: &Device,
+        source: &Source<'_>,
+    ) -> Result<Self> {
         let options = source.options();
         check_limit(source.size(), Self::MAX_SOURCE_BYTES, "bytes of source")?;
         check_limit(options.len(), Self::MAX_OPTIONS_BYTES, "bytes of options")?;
@@ -153,7 +167,7 @@ impl KernelBundle {
         Ok(Self::new(context, program))
     }
 
-    fn new(context: &Context, program: Arc<Program>) -> Self {
+    pub(super) fn new(context: &Context, program: Arc<Program>) -> Self {
         let context = context.clone();
         Self(Arc::new(Inner {
             program,
@@ -203,6 +217,10 @@ impl KernelBundle {
     #[inline]
     pub(super) fn program(&self) -> &Program {
         &self.0.program
+    }
+
+    pub(super) fn into_program(self) -> Arc<Program> {
+        Arc::clone(&self.0.program)
     }
 
     /// The context that the bundle was built in.

@@ -6,12 +6,13 @@ mod bundle;
 mod check;
 mod handle;
 mod info;
+mod interior;
 mod limits;
 mod sycl;
 
 use std::fmt;
 use std::hash::{Hash, Hasher};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use opencl_sys::{
     CL_INVALID_DEVICE, CL_INVALID_KERNEL, CL_INVALID_PROGRAM, CL_INVALID_PROGRAM_EXECUTABLE,
@@ -49,6 +50,8 @@ struct Inner {
     targets: Vec<(Target, KernelInfo)>,
     /// `None` only for a foreign kernel whose program is out of reach.
     bundle: Option<KernelBundle>,
+    /// Its twin for pointers that no sub-buffer can stand for, once one has been needed.
+    shifted: OnceLock<Kernel>,
     context: Context,
 }
 
@@ -194,6 +197,7 @@ impl Inner {
             warnings: Warnings::new(parameters.len()),
             parameters,
             bundle: Some(bundle.clone()),
+            shifted: OnceLock::new(),
             context: bundle.context().clone(),
         })
     }
@@ -236,6 +240,7 @@ impl Inner {
             handle,
             targets,
             bundle: None,
+            shifted: OnceLock::new(),
             context,
         })
     }

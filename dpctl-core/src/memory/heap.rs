@@ -81,6 +81,8 @@ impl Heap {
         // Blocks are spaced so that each can be the start of a sub-buffer.
         let alignment = backend.sub_buffer_alignment();
         let spacing = alignment.clamp(DRIVER_ALIGNMENT, 4096).next_power_of_two();
+        // A driver keeps track of a buffer as a whole, so unrelated blocks must not share one.
+        let spacing = backend.buffers().is_none().then_some(spacing);
         let limit = limit.try_into().unwrap_or(usize::MAX);
         let state = State {
             pool: Pool::new(backend.devices.len(), spacing, limit),

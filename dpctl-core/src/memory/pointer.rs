@@ -69,6 +69,9 @@ impl Memory {
 
     /// Declares, or no longer, that every kernel uses the allocation that `address` lies in.
     pub(crate) fn set_indirect_use(&self, address: usize, is_used: bool) -> Result<()> {
+        if is_used && self.backend().buffers().is_some() {
+            return Err(self.cannot_store("declare an allocation for indirect use"));
+        }
         let mut state = self.heap.lock();
         match state.pool.lookup(address) {
             Lookup::Inside(block) if is_used => _ = state.indirect.insert(block.address, block),
@@ -201,6 +204,17 @@ impl Memory {
                 "{role} ({address:#x}) points into freed memory, or past the end of an allocation"
             ),
         }
+    }
+
+    /// The error for `doing` something that needs stored pointers, on the buffer tier.
+    #[cold]
+    pub(crate) fn cannot_store(&self, doing: impl Display) -> Error {
+        error!(
+            Unsupported,
+            "cannot {doing}: on the memory tier \"buffer\", a kernel on {} reaches only what its \
+             pointer arguments point to. Pass each pointer as an argument of its own",
+            self.backend().devices[0]
+        )
     }
 
     #[cold]

@@ -149,8 +149,8 @@ pub(super) struct Pool {
     /// been used since are put right only when one must be evicted, so reuse costs nothing here.
     by_idle_time: BTreeMap<u64, usize>,
     clock: u64,
-    /// The alignment of blocks within a region.
-    spacing: usize,
+    /// The alignment of blocks within a region, or `None` if each must have a region of its own.
+    spacing: Option<usize>,
     /// The most that `cached` may be.
     pub(super) limit: usize,
     /// The bytes in wholly vacant regions.
@@ -162,7 +162,7 @@ pub(super) struct Pool {
 }
 
 impl Pool {
-    pub(super) fn new(devices: usize, spacing: usize, limit: usize) -> Self {
+    pub(super) fn new(devices: usize, spacing: Option<usize>, limit: usize) -> Self {
         Self {
             regions: Slab::new(),
             by_address: BTreeMap::new(),
@@ -180,18 +180,18 @@ impl Pool {
 
     /// How to cut a new region for `class`, or `None` if the pool could never keep it.
     pub(super) fn layout(&self, class: Class) -> Option<Layout> {
-        // The gap keeps one allocation's end from being the start of the next.
-        let stride = (class.capacity + 1).next_multiple_of(self.spacing);
-        let blocks = (SLAB_BYTES.min(self.limit) / stride).min(MAX_SLAB_BLOCKS);
-        if class.capacity <= MAX_SLAB_BLOCK && blocks > 1 {
-            Some(Layout {
+        let slab = self.spacing.map(|spacing| {
+            // The gap keeps one allocation's end from being the start of the next.
+            let stride = (class.capacity + 1).next_multiple_of(spacing);
+            let blocks = (SLAB_BYTES.min(self.limit) / stride).min(MAX_SLAB_BLOCKS);
+            Layout {
                 class,
                 stride,
                 blocks,
-            })
-        } else {
-            (class.capacity <= self.limit).then(|| Layout::single(class))
-        }
+            }
+        });
+        slab.filter(|slab| class.capacity <= MAX_SLAB_BLOCK && slab.blocks > 1)
+            .or_else(|| (class.capacity <= self.limit).then(|| Layout::single(class)))
     }
 
     pub(super) fn has_vacant(&mut self, class: Class) -> bool {

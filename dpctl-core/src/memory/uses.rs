@@ -7,7 +7,7 @@ use smallvec::SmallVec;
 
 use super::pool::Lookup;
 use super::{Block, Hold, Memory};
-use crate::arg::Arg;
+use crate::arg::{Arg, ScalarType};
 use crate::cl::Location;
 use crate::device::MemoryTier;
 
@@ -34,6 +34,26 @@ impl Uses {
 }
 
 impl Memory {
+    /// The index of the first argument that is passed by value, and has the address of a live
+    /// allocation in it. Only aligned words count, since numbers side by side can look like anything.
+    pub(crate) fn find_stored_pointer(&self, args: &[Arg]) -> Option<usize> {
+        /// The system never gives out the lowest addresses, which spares most numbers a search.
+        const LOWEST_ADDRESS: usize = 1 << 16;
+
+        args.iter().position(|arg| {
+            let (Arg::Raw(bytes) | Arg::Scalar(ScalarType::I64 | ScalarType::U64, bytes)) = arg
+            else {
+                return false;
+            };
+            let mut words = bytes
+                .as_chunks()
+                .0
+                .iter()
+                .map(|word| usize::from_ne_bytes(*word));
+            words.any(|word| word >= LOWEST_ADDRESS && self.allocation_at(word).is_some())
+        })
+    }
+
     /// Fills `uses` for a launch with `args`, which also follows stored pointers to `indirect`. If that
     /// is `None` it follows none, whatever has been declared or lies in its arguments.
     #[inline]
@@ -65,9 +85,10 @@ impl Memory {
         }
         uses.first_indirect = uses.blocks.len();
 
-        // Elsewhere a kernel can follow any stored pointer without our help.
+        // Elsewhere a kernel can follow any stored pointer without our help, or none at all.
         let backend = self.backend();
-        let needs_help = !backend.memory_is_ordinary && backend.tier != MemoryTier::IntelUsm;
+        let needs_help = !backend.memory_is_ordinary
+            && matches!(backend.tier, MemoryTier::CoarseSvm | MemoryTier::FineSvm);
         let Some(indirect) = indirect.filter(|_| needs_help) else {
             return;
         };

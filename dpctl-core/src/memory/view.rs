@@ -10,8 +10,8 @@ use crate::os;
 use crate::threads::pool;
 
 impl Memory {
-    /// A buffer over the same `bytes` as `address`, which keeps their allocation alive. On the coarse
-    /// tier, every command from now on gives that allocation to the device.
+    /// A buffer over the same `bytes` as `address`, which keeps their allocation alive. Where memory
+    /// has two copies, every command from now on gives that allocation to the device.
     pub(crate) fn view(
         self: &Arc<Self>,
         device: &Device,
@@ -44,12 +44,20 @@ impl Memory {
         let backend = self.backend();
         let (offset, alignment) = (address - block.region, backend.sub_buffer_alignment());
         let is_aligned = offset.is_multiple_of(alignment);
-        if !is_aligned && !backend.driver.guarantees.aliases_any_address {
+        let can_start_there = match backend.buffers() {
+            Some(_) => backend.may_start_sub_buffer(offset),
+            None => is_aligned || backend.driver.guarantees.aliases_any_address,
+        };
+        if !can_start_there {
             bail!(
                 Unsupported,
                 "its driver needs a view to start a multiple of {alignment} bytes into the allocation, not {}",
                 address - block.start
             );
+        }
+        if let Some(buffers) = backend.buffers() {
+            let location = block.locate(address);
+            return buffers.with_buffer(location, |buffer, offset, _| buffer.part(offset, bytes));
         }
         // Only a buffer over the start of the driver's own allocation is promised to alias it.
         let is_direct = backend.memory_is_ordinary || !is_aligned;

@@ -1,5 +1,6 @@
 //! Everything that is specific to the operating system.
 
+mod addresses;
 mod files;
 mod fork;
 pub(crate) mod freed_at_exit;
@@ -10,6 +11,7 @@ use std::fs::File;
 use std::io::{BufRead, BufReader};
 use std::path::Path;
 
+pub(crate) use self::addresses::ReservedAddresses;
 pub(crate) use self::files::{
     create_private_folder, file_size_limit, link_folder, open_private_file, private_temp_folder,
 };

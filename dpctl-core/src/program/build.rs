@@ -60,14 +60,15 @@ impl Programs {
         let key = variables
             .filter(|_| settings.enabled && recipe.is_pure())
             .and_then(|variables| cache::disk_key(&inputs, device, variables));
-        let Some(key) = key else {
-            return recipe.compile().map(Arc::new);
-        };
-        let program = Arc::new(match &settings.disk {
-            Some(disk) => through_disk(&recipe, disk, &key)?,
+        let mut program = match key.as_ref().zip(settings.disk.as_ref()) {
+            Some((key, disk)) => through_disk(&recipe, disk, key)?,
             None => recipe.compile()?,
-        });
-        if !program.is_missing_types && !recipe.may_hold_state(&program) {
+        };
+        if backend.buffers().is_some() {
+            recipe.prepare_to_shift(&mut program);
+        }
+        let program = Arc::new(program);
+        if key.is_some() && !program.is_missing_types && !recipe.may_hold_state(&program) {
             // Releasing a program can take the driver a while, so this outlives the lock.
             let _evicted = self.0.lock().push(memory_key, Arc::clone(&program));
         }

@@ -7,6 +7,7 @@ mod probe;
 mod ptx;
 mod recipe;
 mod scratch;
+pub(crate) mod shifted;
 pub(crate) mod signatures;
 mod source;
 mod spirv;
@@ -15,6 +16,7 @@ mod text;
 mod unit;
 
 use std::collections::{BTreeMap, HashMap, HashSet};
+use std::sync::{Arc, OnceLock};
 
 use dpctl_spirv::TranslatedKernel;
 use opencl_sys::CL_DEVICE_NON_UNIFORM_WORK_GROUP_SUPPORT;
@@ -42,6 +44,11 @@ pub(crate) struct Program {
     pub(crate) log: String,
     /// Whether a passing fault of the driver left types unknown that another build may learn.
     is_missing_types: bool,
+    /// What its [`shifted`] kernels are built from. Only the buffer tier keeps that.
+    pub(crate) rebuild: shifted::Rebuild,
+    /// Whether those cannot wait until they are needed, since its source reads files that may change.
+    pub(crate) must_shift_now: bool,
+    pub(crate) shifted: OnceLock<Result<Arc<Self>>>,
 }
 
 /// A device that a program was built for.
@@ -85,6 +92,9 @@ impl Program {
             log,
             translated: BTreeMap::new(),
             is_missing_types: false,
+            rebuild: Err("other code built it"),
+            must_shift_now: false,
+            shifted: OnceLock::new(),
         }
     }
 
@@ -120,6 +130,10 @@ impl Program {
 
     pub(crate) fn has_kernel(&self, name: &str) -> bool {
         self.index_by_name.contains_key(name)
+    }
+
+    pub(crate) fn is_translated(&self) -> bool {
+        !self.translated.is_empty()
     }
 
     /// How the kernel `name` was translated from SPIR-V, if it was.

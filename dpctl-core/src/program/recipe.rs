@@ -88,6 +88,29 @@ impl Recipe<'_> {
         !workarounds.counts_constants_as_variables && !matches!(bytes(), None | Some(Ok(0)))
     }
 
+    /// Keeps in `program` what its [shifted](super::shifted) kernels will be built from.
+    pub(super) fn prepare_to_shift(&self, program: &mut Program) {
+        let rarely_needs_them = self.device.driver().guarantees.sub_buffers_start_anywhere;
+        program.rebuild = match (&self.code, self.code.translated()) {
+            _ if self.may_hold_state(program) => {
+                Err("its program may have variables, of which a second build would have its own")
+            }
+            (Code::Source(unit), _) if !unit.is_pure && rarely_needs_them => {
+                Err("its source reads files, which may have changed since")
+            }
+            (Code::Source(unit), _) => {
+                program.must_shift_now = !unit.is_pure;
+                Ok(unit.source.clone().into_owned())
+            }
+            (_, Some(translated)) => {
+                let mut source = Source::new(translated.source.clone().into_bytes());
+                source.add_options(&translated.options(self.options));
+                Ok(source)
+            }
+            (_, None) => Err("it is SPIR-V that the driver built, unless DPCTL_SPIRV=translate"),
+        };
+    }
+
     /// Runs the driver's compiler.
     pub(super) fn compile(&self) -> Result<Program> {
         match &self.code {

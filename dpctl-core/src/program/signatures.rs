@@ -66,6 +66,7 @@ fn parameter(info: cl::ArgInfo) -> Parameter {
     let mut parameter = Parameter::new(kind, Some(info.name), Some(type_name));
     parameter.set_data_type(data_type);
     parameter.set_const(is_const);
+    parameter.set_constant_space(info.address_space == CL_KERNEL_ARG_ADDRESS_CONSTANT);
     parameter
 }
 

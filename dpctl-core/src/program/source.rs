@@ -5,7 +5,9 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use super::options;
+use super::text::normalize;
 use crate::cache::{Key, KeyBuilder};
+use crate::error::Result;
 
 /// OpenCL C with its name, macros, headers and options. The build checks them all.
 #[derive(Clone, Debug, Default)]
@@ -57,6 +59,27 @@ impl<'a> Source<'a> {
             self.options.push(' ');
         }
         self.options.push_str(more);
+    }
+
+    pub(super) fn into_owned(self) -> Source<'static> {
+        Source {
+            text: self.text.into_owned().into(),
+            name: self.name,
+            defines: self.defines,
+            include_dirs: self.include_dirs,
+            headers: self.headers,
+            options: self.options,
+        }
+    }
+
+    /// The same source, with `text` after its last line.
+    pub(super) fn with_appendix(&self, text: &str) -> Result<Source<'static>> {
+        Ok(Source {
+            text: [normalize(&self.text)?.as_bytes(), text.as_bytes()]
+                .concat()
+                .into(),
+            ..self.clone().into_owned()
+        })
     }
 
     pub(crate) fn options(&self) -> &str {

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use super::include::{self, Include};
 use super::options;
@@ -17,13 +17,11 @@ const HEADERS: &str = "headers";
 const UNNAMED: &str = "<source>";
 
 pub(crate) struct Unit<'a> {
-    name: Option<&'a str>,
+    pub(super) source: &'a Source<'a>,
     /// The `#define` lines. As text they need no quoting, on which drivers disagree.
     defines: String,
     text: Vec<u8>,
     headers: BTreeMap<&'a str, Vec<u8>>,
-    include_dirs: &'a [PathBuf],
-    options: &'a str,
     /// Whether every build of it gives the same program, which means that it reads no file.
     pub(super) is_pure: bool,
 }
@@ -69,12 +67,10 @@ impl<'a> Unit<'a> {
         let headers = source.headers.iter();
         let headers = headers.map(|(name, text)| Ok((name.as_str(), decode_header(name, text)?)));
         let mut unit = Self {
-            name: source.name.as_deref(),
+            source,
             defines: (defines.map(|(name, value)| define(name, value))).collect::<Result<_>>()?,
             text: normalize(&source.text)?.into_bytes(),
             headers: headers.collect::<Result<_>>()?,
-            include_dirs: &source.include_dirs,
-            options: source.options(),
             is_pure: false,
         };
         unit.is_pure = unit.reads_only_itself();
@@ -94,7 +90,9 @@ impl<'a> Unit<'a> {
             // A macro of one part can paste together the words of another.
             parts.push(parts.concat());
         }
-        parts.iter().all(|part| cache::is_pure(part, self.options))
+        parts
+            .iter()
+            .all(|part| cache::is_pure(part, self.source.options()))
     }
 
     /// The header given as text that `include` means in the header `from`, or in the main text if
@@ -113,7 +111,7 @@ impl<'a> Unit<'a> {
         } else {
             Some(scratch.folder(HEADERS)?)
         };
-        let include_dirs = self.include_dirs.iter().filter(|_| !self.is_pure);
+        let include_dirs = self.source.include_dirs.iter().filter(|_| !self.is_pure);
         let folders = include_dirs.map(|folder| scratch.reach(folder));
         let folders = folders.collect::<Result<Vec<_>>>()?;
 
@@ -139,7 +137,7 @@ impl<'a> Unit<'a> {
         let mut options: String = (own_folder.iter().chain(&folders))
             .map(|folder| format!("-I {folder} "))
             .collect();
-        options += &options::replace_quoted_folders(self.options, |folder| {
+        options += &options::replace_quoted_folders(self.source.options(), |folder| {
             Ok(format!("-I {}", scratch.reach(Path::new(folder))?))
         })?;
         Ok(Input {
@@ -147,7 +145,7 @@ impl<'a> Unit<'a> {
             options,
             scratch,
             main: (
-                as_shown(self.name.unwrap_or(UNNAMED)),
+                as_shown(self.source.name.as_deref().unwrap_or(UNNAMED)),
                 preamble.lines().count(),
             ),
             headers: own_folder,
@@ -157,9 +155,14 @@ impl<'a> Unit<'a> {
     /// What comes before the user's first line.
     fn preamble(&self, prelude: &str) -> String {
         if prelude.is_empty() && self.defines.is_empty() {
-            return self.name.map(first_line).unwrap_or_default();
+            return self
+                .source
+                .name
+                .as_deref()
+                .map(first_line)
+                .unwrap_or_default();
         }
-        let name = self.name.unwrap_or(UNNAMED);
+        let name = self.source.name.as_deref().unwrap_or(UNNAMED);
         first_line("<defines>") + prelude + &self.defines + &first_line(name)
     }
 }

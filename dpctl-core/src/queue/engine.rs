@@ -64,6 +64,8 @@ pub(super) struct Conditions {
     pub(super) staging_is_faster: bool,
     /// Whether memory that we do not know may be other code's SVM, which only the driver can reach.
     pub(super) may_have_foreign_svm: bool,
+    /// Whether the driver copies only to and from its own buffers.
+    pub(super) has_only_buffers: bool,
     /// The most threads that may work in the device's place.
     pub(super) max_threads: usize,
     /// Whether the caller will wait for the command, so that its thread may as well do the work.
@@ -106,6 +108,11 @@ pub(super) fn choose(
                 _ => Engine::Driver,
             };
         }
+        Work::Copy(
+            Side::Ordinary | Side::OtherContext,
+            Side::Ordinary | Side::OtherContext,
+            bytes,
+        ) => (bytes, conditions.has_only_buffers),
         Work::Copy(_, _, bytes) => (bytes, false),
         Work::Strided(bytes) => (bytes, true),
         // OpenCL fills only the context's own memory, and drivers crash on any other.
@@ -156,6 +163,10 @@ mod tests {
         let exported_gpu = Conditions {
             may_have_foreign_svm: true,
             ..gpu
+        };
+        let buffers = Conditions {
+            has_only_buffers: true,
+            ..unknown
         };
         let [waiting_cpu, waiting_gpu] = [cpu, gpu].map(|conditions| Conditions {
             caller_waits: true,
@@ -213,6 +224,13 @@ mod tests {
                 waiting_cpu,
                 [CallingThread(4), Team(4)],
             ),
+            (Copy(Ordinary, Ordinary, 8), unknown, [Driver; 2]),
+            (
+                Copy(Ordinary, Ordinary, 8),
+                buffers,
+                [CallingThread(1), Team(1)],
+            ),
+            (Copy(Ordinary, Device, 8), buffers, [Driver; 2]),
             (Strided(8), gpu, [CallingThread(1), Team(1)]),
             (Strided(64 * MIB), cpu, [Team(4); 2]),
             (Fill(Device, 8), cpu, [CallingThread(1), Driver]),

@@ -92,6 +92,9 @@ impl Queue {
         if let Some(offset) = &range.offset {
             kernel.check_offset(self.device(), &range.global, offset)?;
         }
+        if let Some(indirect) = indirect.filter(|_| self.context().backend().buffers().is_some()) {
+            self.refuse_stored_pointers(kernel, args, indirect)?;
+        }
         let mut uses = Uses::default();
         self.context().memory().find_uses(args, indirect, &mut uses);
         // SAFETY: the caller vouches for the buffers.
@@ -107,6 +110,28 @@ impl Queue {
             uses: &uses,
         };
         self.submit(Op::Launch(&launch), after)
+    }
+
+    /// On the buffer tier, the host's addresses mean nothing to a kernel.
+    fn refuse_stored_pointers(
+        &self,
+        kernel: &Kernel,
+        args: &[Arg],
+        indirect: &[*const c_void],
+    ) -> Result<()> {
+        let memory = self.context().memory();
+        if !indirect.is_empty() {
+            let name = kernel.name();
+            return Err(
+                memory.cannot_store(format_args!("have kernel `{name}` follow stored pointers"))
+            );
+        }
+        memory.find_stored_pointer(args).map_or(Ok(()), |index| {
+            let parameter = kernel.describe_parameter(index);
+            Err(memory.cannot_store(format_args!(
+                "pass an address within the value for {parameter}"
+            )))
+        })
     }
 
     /// Checks the memory arguments that lie in none of the context's allocations.
@@ -134,7 +159,7 @@ impl Queue {
                     let may_work = backend.memory_is_ordinary
                         || backend.is_exported()
                         || self.device().info().system_svm;
-                    if !may_work || Memory::is_pooled(address) {
+                    if !may_work || backend.buffers().is_some() || Memory::is_pooled(address) {
                         let parameter = kernel.describe_parameter(index);
                         let role = format_args!("the argument for {parameter}");
                         return Err(memory.not_live(address, role));

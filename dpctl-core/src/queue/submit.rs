@@ -100,11 +100,14 @@ impl Queue {
     #[inline(always)]
     fn dispatch(&self, op: Op, after: Dependencies) -> Result<Arc<Command>> {
         let (timeline, backend) = (&self.0.timeline, self.context().backend());
-        let patience = op.patience();
+        let (patience, has_only_buffers) = (op.patience(), backend.buffers().is_some());
         let conditions = Conditions {
             host_is_faster: self.host_is_faster(),
             staging_is_faster: backend.driver.tuning.stage_copies,
-            may_have_foreign_svm: backend.is_exported() && !backend.memory_is_ordinary,
+            may_have_foreign_svm: backend.is_exported()
+                && !backend.memory_is_ordinary
+                && !has_only_buffers,
+            has_only_buffers,
             max_threads: self.device().info().max_compute_units as usize,
             caller_waits: !patience.is_zero(),
         };

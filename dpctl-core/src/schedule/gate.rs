@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::command::Origin;
 use super::{Command, Dependencies, Label, Scheduler, monitor};
 use crate::cl;
-use crate::error::{Result, bail, error};
+use crate::error::{Result, error};
 use crate::sync::{Condvar, Mutex, Ordering};
 use crate::threads::pool;
 
@@ -20,12 +20,6 @@ pub(crate) struct Gate {
 impl Gate {
     /// This also starts the monitor, so that arranging to open the gate cannot fail later.
     pub(crate) fn new(scheduler: &Arc<Scheduler>, label: Label) -> Result<Self> {
-        if scheduler.backend.driver.workarounds.user_events_block {
-            bail!(
-                Unsupported,
-                "this driver cannot make a queue wait for a host task or for another context"
-            );
-        }
         monitor::start()?;
         let event = cl::Event::user(&scheduler.backend.handle)?;
         scheduler.closed_gates.fetch_add(1, Ordering::Relaxed);

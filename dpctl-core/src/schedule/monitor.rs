@@ -1,8 +1,8 @@
 //! One thread that notices when commands end or a time comes, and hands what follows to a pool.
 //!
 //! A driver's callback does nothing but wake it, since drivers call back on their compute threads,
-//! where a slow call stalls the device. They also skip the callback for some events, so the monitor
-//! looks at each command now and then by itself.
+//! where a slow call stalls the device. They also skip the callback for some events, or for all, so the
+//! monitor looks at each command now and then by itself.
 
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
@@ -19,8 +19,8 @@ use crate::{cl, os};
 const LOOK_AGAIN: Duration = Duration::from_millis(50);
 /// With many commands to watch, each adds this much to that time, which bounds the monitor's load.
 const LOOK_AGAIN_PER_WATCH: Duration = Duration::from_micros(50);
-/// How soon to look again at a command whose callback came ahead of its status.
-const LOOK_AGAIN_AFTER_CALLBACK: Duration = Duration::from_micros(100);
+/// How soon to look again at a command whose callback came ahead of its status, or may not come.
+const LOOK_AGAIN_SOON: Duration = Duration::from_micros(100);
 
 /// `None` until the thread has started.
 static INBOX: Mutex<Option<Sender<Message>>> = Mutex::new(None);
@@ -131,6 +131,7 @@ struct Monitor {
     /// What to do when: run a job, or if there is none, look at the watch with that number.
     agenda: BTreeMap<(Instant, usize), Option<Job>>,
     last_number: usize,
+    has_been_called_back: bool,
 }
 
 impl Monitor {
@@ -160,8 +161,9 @@ impl Monitor {
                 self.look(self.last_number);
             }
             Message::CalledBack(number) => {
+                self.has_been_called_back = true;
                 if let Some(watch) = self.watches.get_mut(&number) {
-                    watch.interval = LOOK_AGAIN_AFTER_CALLBACK;
+                    watch.interval = LOOK_AGAIN_SOON;
                     self.look(number);
                 }
             }
@@ -191,6 +193,10 @@ impl Monitor {
         if !watch.is_armed {
             let event = command.native_event();
             watch.is_armed = event.and_then(|event| event.on_end::<Wake>(number)).is_ok();
+            // Until callbacks have been seen to work, the looks are all that we can count on.
+            if !self.has_been_called_back {
+                watch.interval = watch.interval.min(LOOK_AGAIN_SOON);
+            }
         }
         let watches = u32::try_from(self.watches.len()).unwrap_or(u32::MAX);
         let interval = (watch.interval).min(LOOK_AGAIN + LOOK_AGAIN_PER_WATCH * watches);

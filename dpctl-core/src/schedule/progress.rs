@@ -213,8 +213,15 @@ impl Command {
         }
     }
 
-    /// `None` if it is another thread's turn to wait there.
+    /// `None` if it is another thread's turn to wait there, or its queue's.
     fn wait_in_driver(&self, has_ended: bool) -> Option<Result<()>> {
+        let is_pending = || {
+            self.native_status()
+                .is_some_and(|status| status > CL_COMPLETE)
+        };
+        if self.timeline().is_some_and(|timeline| timeline.is_driven()) && is_pending() {
+            return None;
+        }
         let _turn = match self.scheduler().filter(|_| !has_ended) {
             Some(scheduler) => Some(Turn::take(&scheduler.backend)?),
             None => None,

@@ -79,7 +79,7 @@ cdef class Lender:
 cdef Lender lender_of(void *start, size_t size, SyclQueue queue):
     cdef Lender lender = Lender.__new__(Lender)
     lender.start, lender.size, lender.context = <c.DPCTLSyclUSMRef>start, size, queue._context
-    lender.moves = queue._device.memory_tier == "coarse"
+    lender.moves = queue._device.memory_tier in ("coarse", "buffer")
     if lender.moves:
         moving.add(lender)
     return lender

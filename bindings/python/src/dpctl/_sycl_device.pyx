@@ -95,7 +95,7 @@ cdef class SyclDevice(_Handle):
     backend_version = string(c.DPCTLDevice_GetBackendVersion, "The OpenCL version, as major.minor.")
     driver_version = string(c.DPCTLDevice_GetDriverVersion, "The driver's own version.")
     memory_tier = string(
-        c.DPCTLDevice_GetMemoryTier, "How USM is provided: usm, fine, coarse or none."
+        c.DPCTLDevice_GetMemoryTier, "How USM is provided: usm, fine, coarse, buffer or none."
     )
     vendor_id = u32(c.DPCTLDevice_GetVendorId, "The maker's number.")
     address_bits = u32(c.DPCTLDevice_GetAddressBits, "The width of a pointer.")

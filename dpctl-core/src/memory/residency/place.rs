@@ -33,6 +33,16 @@ pub(super) enum Purpose {
     Mirror,
 }
 
+impl Purpose {
+    fn mapping(self) -> Mapping {
+        match self {
+            Self::Modify => Mapping::ReadWrite,
+            Self::Overwrite => Mapping::Overwrite,
+            Self::Read | Self::Mirror => Mapping::Read,
+        }
+    }
+}
+
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Goal {
     Device,
@@ -49,7 +59,7 @@ enum Place {
     Lost(Arc<Command>),
 }
 
-/// A block of coarse-grained SVM, which has a copy on each side.
+/// A block that has a copy on each side.
 pub(super) struct TwoCopies {
     start: Location,
     bytes: usize,
@@ -158,14 +168,10 @@ impl TwoCopies {
         timeline: &Arc<Timeline>,
         earlier: &[Arc<Command>],
     ) -> Result<()> {
-        let mapping = match purpose {
-            Purpose::Modify => Mapping::ReadWrite,
-            Purpose::Overwrite => Mapping::Overwrite,
-            Purpose::Read | Purpose::Mirror => Mapping::Read,
-        };
+        let mapping = purpose.mapping();
         let usm = timeline.backend().usm()?;
         let map = timeline.submit(|queue| {
-            // SAFETY: the block is coarse-grained SVM, and is not reused while it has a pending move.
+            // SAFETY: the block has two copies, and is not reused while it has a pending move.
             queue.enqueue_behind(self.label(), Default::default(), earlier, |next| unsafe {
                 usm.map(next, self.start, self.bytes, mapping)
             })
@@ -182,6 +188,7 @@ impl TwoCopies {
             _ => None,
         };
         let usm = timeline.backend().usm()?;
+        let mapping = self.purpose().map_or(Mapping::Read, Purpose::mapping);
         let map: Commands = self.pending_move().cloned().into_iter().collect();
         let unmap = timeline.submit(|queue| {
             // SAFETY: as for the map, and the block is mapped by the time that this runs.
@@ -189,7 +196,7 @@ impl TwoCopies {
                 self.label(),
                 Dependencies::hidden(map),
                 earlier,
-                |next| unsafe { usm.unmap(next, self.start) },
+                |next| unsafe { usm.unmap(next, self.start, self.bytes, mapping) },
             )
         })?;
         let Some((offset, bytes)) = changes else {

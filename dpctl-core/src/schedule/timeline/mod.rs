@@ -1,6 +1,7 @@
 //! A native queue and the commands in flight on it.
 
 mod burst;
+mod driven;
 mod lingering;
 mod order;
 mod submission;
@@ -13,6 +14,7 @@ use std::time::Duration;
 use opencl_sys::{CL_COMPLETE, CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE, CL_QUEUE_PROFILING_ENABLE};
 
 use self::burst::Burst;
+use self::driven::Backlog;
 use self::lingering::QueueKind;
 use self::order::Order;
 pub(crate) use self::submission::Submission;
@@ -53,6 +55,8 @@ pub(crate) struct Timeline {
 struct State {
     order: Order,
     burst: Burst,
+    /// `Some` if the queue is [driven](Timeline::is_driven).
+    backlog: Option<Box<Backlog>>,
     /// Whether the user had dropped the event of the last launch to be retired.
     drops_events: bool,
     /// By position. On an out-of-order queue, some after the first may be settled.
@@ -96,8 +100,10 @@ impl Timeline {
     ) -> Result<Arc<Self>> {
         let backend = &scheduler.backend;
         let mut properties = 0;
-        let in_order =
-            in_order || !device.info().out_of_order_queues || backend.driver.tuning.queues_in_order;
+        let in_order = in_order
+            || !device.info().out_of_order_queues
+            || backend.driver.tuning.queues_in_order
+            || backend.driver.workarounds.user_events_block;
         if !in_order {
             properties |= CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE;
         }
@@ -146,6 +152,8 @@ impl Timeline {
             state: Mutex::new(State {
                 order: Order::of(is_in_order, &scheduler.backend.driver),
                 burst: Burst::None,
+                backlog: (scheduler.backend.driver.workarounds.user_events_block)
+                    .then(Box::default),
                 drops_events: false,
                 in_flight: VecDeque::new(),
                 after_barrier: 0,
@@ -183,6 +191,12 @@ impl Timeline {
 
     pub(crate) fn is_in_order(&self) -> bool {
         self.is_in_order
+    }
+
+    /// Whether its commands run only when [we run them](driven).
+    #[inline]
+    pub(super) fn is_driven(&self) -> bool {
+        self.backend().driver.workarounds.user_events_block
     }
 
     pub(crate) fn is_profiling(&self) -> bool {
@@ -246,6 +260,9 @@ impl Timeline {
         };
         let before = self.submitted();
         let result = work(&mut submission);
+        if self.is_driven() {
+            submission.drive();
+        }
         let is_time = self.submitted() / TIDY_INTERVAL > before / TIDY_INTERVAL;
         drop(submission);
         if is_time {

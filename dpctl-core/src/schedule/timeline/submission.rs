@@ -78,13 +78,17 @@ impl<'a> Submission<'a> {
     ) -> Result<cl::Event> {
         self.close_burst()?;
         let (timeline, mut wait) = (self.timeline, WaitList::default());
-        let earlier = earlier.into_iter().map(|command| &**command);
-        for command in earlier.chain(self.emulated_barrier()) {
+        let is_listed = |command: &Command| {
             // A gate stands in for a command of another context.
-            if !timeline.comes_after(command) && command.context() == timeline.backend().id() {
-                let unmarked = || error!(Driver, "a dependency has no native event");
-                wait.push(command.existing_event().ok_or_else(unmarked)?);
-            }
+            !timeline.comes_after(command) && command.context() == timeline.backend().id()
+        };
+        let unmarked = || error!(Driver, "a dependency has no native event");
+        for command in earlier.into_iter().filter(|command| is_listed(command)) {
+            wait.push(command.existing_event().ok_or_else(unmarked)?);
+            self.note_wait(command);
+        }
+        if let Some(barrier) = self.emulated_barrier().filter(|barrier| is_listed(barrier)) {
+            wait.push(barrier.existing_event().ok_or_else(unmarked)?);
         }
         let event = command(timeline.native.after(&wait))?;
         self.flush();
@@ -95,7 +99,7 @@ impl<'a> Submission<'a> {
     #[inline]
     pub(super) fn flush(&self) {
         let timeline = self.timeline;
-        if !timeline.backend().driver.tuning.skip_flush {
+        if !timeline.backend().driver.tuning.skip_flush && !timeline.is_driven() {
             let native = Arc::clone(&timeline.native);
             timeline
                 .scheduler
