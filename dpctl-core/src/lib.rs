@@ -45,6 +45,7 @@ mod program;
 mod queue;
 mod range;
 mod registry;
+pub mod sanitize;
 mod schedule;
 mod selector;
 mod signature;

@@ -122,12 +122,14 @@ impl Memory {
     }
 
     pub(crate) fn set_pool_limit(&self, bytes: usize) {
+        let bytes = if self.forbids_pool() { 0 } else { bytes };
         self.heap.lock().pool.limit = bytes;
         self.shrink_to(bytes);
     }
 
     /// Gives all that is kept for reuse back to the driver.
-    pub(crate) fn trim(&self) {
+    pub(crate) fn trim(self: &Arc<Self>) {
+        self.release_freed();
         self.shrink_to(0);
         self.staging.trim();
     }
@@ -151,6 +153,21 @@ impl Memory {
     /// [padded size](Self::padded_size) is positive and within the device's limit.
     #[inline(always)]
     pub(crate) fn allocate(
+        self: &Arc<Self>,
+        (kind, device): (UsmKind, usize),
+        (bytes, alignment): (usize, usize),
+        access: HostAccess,
+        owner: impl FnOnce() -> Owner,
+    ) -> Result<Block> {
+        let (place, size) = ((kind, device), (bytes, alignment));
+        match &self.sanitizer {
+            Some(sanitizer) => self.allocate_guarded(sanitizer, place, size, access, owner),
+            None => self.allocate_unguarded(place, size, access, owner),
+        }
+    }
+
+    #[inline(always)]
+    pub(super) fn allocate_unguarded(
         self: &Arc<Self>,
         (kind, device): (UsmKind, usize),
         (bytes, alignment): (usize, usize),
@@ -318,7 +335,10 @@ impl Memory {
         let is_last = state.held_blocks == 0;
         // This may be the last reference to the context, so each branch unlocks before it goes.
         let _owner = state.owner.take_if(|_| is_last);
-        if self.scheduler.is_quiet() && self.residency_of(block).is_none() {
+        if let Some(sanitizer) = &self.sanitizer {
+            drop(state);
+            self.retire(sanitizer, block);
+        } else if self.scheduler.is_quiet() && self.residency_of(block).is_none() {
             let mut evicted = Evicted::new();
             state.pool.recycle(block.id, &mut evicted);
             match evicted.is_empty() {

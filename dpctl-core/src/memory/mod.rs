@@ -11,6 +11,7 @@ mod pool;
 mod quarantine;
 mod region;
 mod residency;
+mod sanitize;
 mod staging;
 mod uses;
 mod view;
@@ -25,6 +26,8 @@ pub(crate) use self::pool::Block;
 use self::region::Region;
 use self::residency::Residency;
 pub use self::residency::{HostAccess, Migration};
+use self::sanitize::Sanitizer;
+pub(crate) use self::sanitize::{Reach, Usage};
 pub(crate) use self::staging::PinnedBuffer;
 use self::staging::Staging;
 pub(crate) use self::uses::Uses;
@@ -48,6 +51,7 @@ pub(crate) struct Memory {
     staging: Staging,
     /// Memory to name where a driver needs some, and there is none to name.
     placeholder: OnceLock<Region>,
+    sanitizer: Option<Box<Sanitizer>>,
 }
 
 /// What a wait has shown to have ended.
@@ -71,7 +75,11 @@ impl Memory {
                 .then(|| Residency::new(scheduler, migration)),
             staging: Staging::default(),
             placeholder: OnceLock::new(),
+            sanitizer: Sanitizer::new(backend)?,
         });
+        if memory.forbids_pool() {
+            memory.set_pool_limit(0);
+        }
         MEMORIES.set(backend.id(), &memory);
         Ok(memory)
     }
@@ -183,6 +191,7 @@ impl Memory {
 
     fn on_request<T: Default>(&self, request: impl FnOnce(&Residency) -> Result<T>) -> Result<T> {
         os::check_not_forked()?;
+        sanitize::host_may_use_all()?;
         let result = self.residency.as_deref().map_or(Ok(T::default()), request);
         result.map_err(|error| self.scheduler.explain(error))
     }
@@ -192,7 +201,8 @@ impl Drop for Memory {
     fn drop(&mut self) {
         if !os::is_forked() {
             (self.residency.iter()).for_each(|residency| residency.forget_missed_returns());
-            let regions = (self.heap.dismantle(), self.placeholder.take());
+            let sanitizer = self.sanitizer.take().inspect(|sanitizer| sanitizer.end());
+            let regions = (self.heap.dismantle(), self.placeholder.take(), sanitizer);
             self.scheduler.when_idle(move || drop(regions));
         }
     }
@@ -202,21 +212,22 @@ impl Drop for Memory {
 /// commands have depended on. Call it before the user learns that one of those commands has ended.
 #[inline]
 pub(crate) fn return_to_host(scheduler: &Arc<Scheduler>, ended: Ended) -> Result<()> {
+    let watched = sanitize::host_may_use_all();
     if !scheduler.may_have_notices() {
-        return Ok(());
+        return watched;
     }
     let return_in = |context: &Arc<Scheduler>| {
         let result = with_residency(context, |residency| residency.return_to_host(ended));
         result.unwrap_or(Ok(())).map_err(|e| context.explain(e))
     };
     let Some(upstream) = Upstream::of(scheduler) else {
-        return return_in(scheduler);
+        return watched.and(return_in(scheduler));
     };
     // One context's failure must not keep the others' memory from the host.
     let result = upstream
         .schedulers()
         .map(return_in)
-        .fold(Ok(()), Result::and);
+        .fold(watched, Result::and);
     upstream.finish();
     result
 }

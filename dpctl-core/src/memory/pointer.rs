@@ -188,6 +188,7 @@ impl Memory {
     /// Says why `address`, which is in no live allocation of this context, cannot be used.
     #[cold]
     pub(crate) fn not_live(&self, address: usize, role: impl Display) -> Error {
+        Self::report_if_freed(address, &role);
         match Self::lookup_anywhere(address) {
             Some((other, Lookup::Inside(block))) if !std::ptr::eq(&*other, self) => error!(
                 ContextMismatch,

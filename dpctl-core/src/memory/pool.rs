@@ -263,6 +263,14 @@ impl Pool {
         carved.block(id)
     }
 
+    /// Shrinks a new allocation to the `len` bytes that start `offset` bytes into it.
+    pub(super) fn narrow(&mut self, block: &Block, offset: usize, len: usize) -> Block {
+        self.used -= block.len - len;
+        let occupant = self.occupant(block.id);
+        (occupant.offset, occupant.len) = (occupant.offset + offset, len);
+        self.regions[block.id.region as usize].block(block.id)
+    }
+
     #[inline(always)]
     pub(super) fn lookup(&self, address: usize) -> Lookup {
         let Some((key, carved)) = self.region_at(address) else {

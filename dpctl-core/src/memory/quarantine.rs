@@ -181,7 +181,7 @@ impl Memory {
     }
 
     /// Readies a block whose commands have ended for reuse, and returns whether it may be reused.
-    fn release(&self, block: &Block) -> bool {
+    pub(super) fn release(&self, block: &Block) -> bool {
         self.scheduler.check_device().is_ok()
             && (self.residency_of(block)).is_none_or(|residency| residency.release(block.address))
     }

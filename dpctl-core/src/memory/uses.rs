@@ -89,7 +89,7 @@ impl Memory {
         let backend = self.backend();
         let needs_help = !backend.memory_is_ordinary
             && matches!(backend.tier, MemoryTier::CoarseSvm | MemoryTier::FineSvm);
-        let Some(indirect) = indirect.filter(|_| needs_help) else {
+        let Some(indirect) = indirect.filter(|_| needs_help || self.is_sanitized()) else {
             return;
         };
         uses.blocks.extend(state.indirect.values().copied());

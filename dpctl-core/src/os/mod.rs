@@ -4,6 +4,7 @@ mod addresses;
 mod files;
 mod fork;
 pub(crate) mod freed_at_exit;
+mod last_call;
 pub mod process;
 mod touch;
 
@@ -17,6 +18,7 @@ pub(crate) use self::files::{
 };
 pub use self::fork::check_not_forked;
 pub(crate) use self::fork::{is_forked, watch_for_fork};
+pub(crate) use self::last_call::after_exit_handlers;
 pub(crate) use self::touch::Protection;
 
 /// The names under which the OpenCL loader may be installed, best first.

@@ -22,11 +22,11 @@ use crate::{cl, os};
 
 /// A checked launch over a range that is not empty, of a kernel that is sound to run with `args`.
 pub(super) struct Launch<'a> {
-    kernel: &'a Kernel,
+    pub(super) kernel: &'a Kernel,
     range: &'a NdRange,
     /// The group size to give the driver, which may be one that the user did not name.
     local: Option<Extents>,
-    args: &'a [Arg<'a>],
+    pub(super) args: &'a [Arg<'a>],
     pub(super) uses: &'a Uses,
 }
 

@@ -13,6 +13,7 @@ mod launch;
 mod memory;
 mod op;
 mod readback;
+mod sanitize;
 mod strided;
 mod submit;
 
@@ -26,6 +27,7 @@ use opencl_sys::cl_command_queue;
 
 pub use self::host_task::TaskError;
 pub(crate) use self::host_task::failure_of;
+pub(crate) use self::sanitize::Declaration;
 use crate::context::Context;
 use crate::device::Device;
 use crate::error::{ErrorKind, Result};

@@ -53,6 +53,7 @@ impl Queue {
         context.check_usable()?;
         let mut dependencies = Dependencies::default();
         let command = match self.resolve(after, &mut dependencies) {
+            Ok(()) if context.memory().is_sanitized() => self.dispatch_sanitized(op, dependencies),
             Ok(()) => self.dispatch(op, dependencies),
             Err(refusal) => Err(refusal),
         };
@@ -98,7 +99,7 @@ impl Queue {
 
     /// Hands `op` to its engine.
     #[inline(always)]
-    fn dispatch(&self, op: Op, after: Dependencies) -> Result<Arc<Command>> {
+    pub(super) fn dispatch(&self, op: Op, after: Dependencies) -> Result<Arc<Command>> {
         let (timeline, backend) = (&self.0.timeline, self.context().backend());
         let (patience, has_only_buffers) = (op.patience(), backend.buffers().is_some());
         let conditions = Conditions {
@@ -252,7 +253,7 @@ impl Queue {
     /// Gives `blocks` to the device if the tier needs that, then has `commands` enqueue the work and
     /// return its last command.
     #[inline]
-    fn enqueue(
+    pub(super) fn enqueue(
         &self,
         blocks: &[Block],
         after: Dependencies,

@@ -17,6 +17,10 @@ const MAX_BURST_KERNELS: usize = 8;
 /// A burst with this many dependencies takes no launch that would add one.
 const MAX_BURST_DEPENDENCIES: usize = 8;
 
+/// Judges what a command has left in the host's memory. It runs under the command's lock, so it must
+/// neither block nor call the driver.
+type Check = Box<dyn FnOnce() -> Result<()> + Send>;
+
 /// Where a command runs.
 pub(super) enum Origin {
     /// At `position` on one of our queues, whose order puts it after all commands before `follows`.
@@ -55,6 +59,8 @@ struct Extras {
     notices: SmallVec<[Notice; 1]>,
     /// The kernels, other than the label's, of the launches in this command's burst.
     burst_kernels: Vec<Arc<str>>,
+    /// What has the last word on whether the command succeeded.
+    check: Option<Check>,
 }
 
 impl Links {
@@ -321,6 +327,13 @@ impl Command {
         Ok(())
     }
 
+    /// Makes the command fail if `check` does, once its own work has succeeded. Its timeline must have been
+    /// locked since it was enqueued.
+    pub(crate) fn check_when_ended(&self, check: Check) {
+        self.links.lock().extras().check = Some(check);
+        self.may_inherit_failure.store(true, Ordering::Relaxed);
+    }
+
     /// Has `notice` posted in its scheduler when the command is settled, or now if it is.
     pub(crate) fn post_when_settled(&self, notice: Notice) {
         let mut links = self.links.lock();
@@ -407,6 +420,10 @@ impl Command {
         if self.is_settled() {
             return;
         }
+        let own_result = match links.extras.as_mut().and_then(|extras| extras.check.take()) {
+            Some(check) => own_result.and_then(|()| check()),
+            None => own_result,
+        };
         // A dependency's failure is the root cause, so it wins over the command's own.
         if let Some(error) = links.dependencies.failure().cloned().or(own_result.err()) {
             if let Some(timeline) = self.timeline() {

@@ -5,6 +5,7 @@
 //! compiler creates after it, but the main thread's thread-local destructors run before every
 //! handler. We use both, since `exit` may be called from any thread or from another handler.
 
+use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use super::activity::{HOST_PATIENCE, wait_patiently};
@@ -15,6 +16,7 @@ use crate::threads::{poll_for, pool};
 static HAS_HANDLER: AtomicBool = AtomicBool::new(false);
 static HAS_BEGUN: AtomicBool = AtomicBool::new(false);
 static GAVE_UP: AtomicBool = AtomicBool::new(false);
+static AFTER_DRAIN: OnceLock<fn()> = OnceLock::new();
 
 struct DrainOnDrop {
     is_main_thread: bool,
@@ -59,6 +61,12 @@ pub(crate) fn note_build() {
     HAS_HANDLER.store(false, Ordering::Relaxed);
 }
 
+/// Has `job` called whenever the exit has seen all work end, while drivers can still be used. Only the
+/// first call counts.
+pub(crate) fn after_drain(job: fn()) {
+    AFTER_DRAIN.get_or_init(|| job);
+}
+
 /// Whether the process is on its way out. A job that finds it is not will be waited for.
 pub(crate) fn has_begun() -> bool {
     HAS_BEGUN.load(Ordering::Relaxed)
@@ -81,4 +89,7 @@ fn drain() {
     monitor::flush(HOST_PATIENCE);
     let is_idle = has_ended && poll_for(HOST_PATIENCE, pool::all_are_idle);
     GAVE_UP.store(!is_idle, Ordering::Relaxed);
+    if let Some(job) = AFTER_DRAIN.get().filter(|_| is_idle) {
+        job();
+    }
 }

@@ -10,10 +10,10 @@ use super::{Access, TrackedMemory};
 use crate::error::{Result, bail};
 use crate::event::Event;
 use crate::kernel::Kernel;
-use crate::os;
-use crate::queue::Queue;
+use crate::queue::{Declaration, Queue};
 use crate::schedule::check_task_can_wait;
 use crate::signature::Parameter;
+use crate::{os, sanitize};
 
 /// Some bytes of tracked memory, and what a command does with them.
 #[derive(Clone, Debug)]
@@ -85,6 +85,12 @@ impl<'a> Use<'a> {
         Ok(())
     }
 
+    /// Its addresses, and whether the command may write them.
+    fn declared(&self) -> (Range<usize>, bool) {
+        let start = self.as_ptr().addr();
+        (start..start + self.bytes.len(), self.access.writes())
+    }
+
     #[inline]
     fn dependencies(&self, queue: &Queue, after: &mut Events) -> Mark {
         let mut history = self.memory.0.history.lock();
@@ -144,6 +150,7 @@ pub(super) fn submit_in_order(
         marks.push(used.dependencies(queue, &mut implied));
     }
     let after: SmallVec<[&Event; 16]> = explicit.iter().copied().chain(&implied).collect();
+    let _declaration = sanitize::is_on().then(|| Declaration::new(uses.iter().map(Use::declared)));
     let event = command(&after)?;
     for (used, &mark) in uses.iter().zip(&marks) {
         used.record_after(queue, mark, &event);

@@ -26,6 +26,7 @@ mod parameter_types;
 mod platform;
 mod queue;
 mod rig;
+mod sanitize;
 mod selector;
 mod source;
 mod spirv;

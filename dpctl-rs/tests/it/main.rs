@@ -13,6 +13,7 @@ mod objects;
 mod ordering;
 mod readback;
 mod regions;
+mod sanitize;
 mod support;
 mod sycl_source;
 mod tasks;

@@ -25,6 +25,7 @@ const CORE_ORDER: &[&str] = &[
     "os",
     "env",
     "advice",
+    "sanitize",
     "registry",
     "range",
     "strides",

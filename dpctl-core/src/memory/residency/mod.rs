@@ -12,6 +12,7 @@ mod for_command;
 mod on_request;
 mod place;
 mod put_off;
+mod sanitize;
 mod stay;
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};

@@ -16,6 +16,7 @@ use std::sync::Arc;
 
 use crate::cl::{Location, Mapping};
 use crate::error::{ErrorKind, Result};
+use crate::memory::sanitize;
 use crate::schedule::{Command, Commands, Dependencies, Label, Timeline, monitor};
 use crate::threads::pool;
 
@@ -170,6 +171,7 @@ impl TwoCopies {
     ) -> Result<()> {
         let mapping = purpose.mapping();
         let usm = timeline.backend().usm()?;
+        sanitize::host_may_use(timeline.backend(), self.start.address());
         let map = timeline.submit(|queue| {
             // SAFETY: the block has two copies, and is not reused while it has a pending move.
             queue.enqueue_behind(self.label(), Default::default(), earlier, |next| unsafe {

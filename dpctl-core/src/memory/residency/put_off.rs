@@ -11,7 +11,7 @@ use super::{Record, Residency};
 use crate::error::Result;
 use crate::os::Protection;
 use crate::schedule::{Command, Timeline};
-use crate::{advice, env};
+use crate::{advice, env, sanitize};
 
 const VARIABLE: &str = "DPCTL_SHARED_MIGRATION";
 /// A block that has come back this many times, and this many bytes in all, gets a warning.
@@ -85,6 +85,8 @@ impl Residency {
         };
         let protection = match migration {
             Migration::Paused => None,
+            // The sanitizer reads the host's bytes, which must not count as a touch.
+            Migration::OnTouch if sanitize::is_on() => return false,
             Migration::OnTouch => match self.protect(block, record) {
                 None => return false,
                 protection => protection,

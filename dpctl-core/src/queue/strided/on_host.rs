@@ -14,22 +14,26 @@ use crate::threads::team;
 pub(in crate::queue) struct HostTransfer {
     transfer: Transfer,
     /// This keeps another context's memory alive, as the input does.
-    _to: Operand,
+    pub(in crate::queue) to: Operand,
     from: Input,
 }
 
 #[derive(Clone)]
 pub(super) enum Input {
-    Memory(#[expect(dead_code, reason = "it is only kept alive")] Operand),
+    Memory(Operand),
     Pattern(Pattern),
 }
 
 impl HostTransfer {
     pub(super) fn new(transfer: Transfer, to: Operand, from: Input) -> Self {
-        Self {
-            transfer,
-            _to: to,
-            from,
+        Self { transfer, to, from }
+    }
+
+    /// `None` for a fill.
+    pub(in crate::queue) fn source(&self) -> Option<&Operand> {
+        match &self.from {
+            Input::Memory(from) => Some(from),
+            Input::Pattern(_) => None,
         }
     }
 

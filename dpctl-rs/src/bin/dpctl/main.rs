@@ -3,11 +3,11 @@
 mod bench;
 mod build;
 mod check;
-#[allow(dead_code)]
 mod child;
 mod descriptors;
 mod ls;
 mod output;
+mod sanitize;
 mod translate;
 
 use std::io::{self, Write};
@@ -46,6 +46,8 @@ enum Command {
     /// Measure launch latency and memory bandwidth on each device
     #[command(after_help = FILTER_HELP)]
     Bench(bench::Options),
+    /// Run a program, and report its writes out of bounds, other misuses of memory, and leaks
+    Sanitize(sanitize::Options),
 }
 
 #[derive(clap::Args)]
@@ -78,6 +80,7 @@ fn main() -> ExitCode {
         Command::Build(options) => build::run(&options, out),
         Command::Translate(options) => translate::run(&options, out),
         Command::Bench(options) => bench::run(&options, out),
+        Command::Sanitize(options) => sanitize::run(&options),
     };
     let Err(error) = result.and_then(|()| Ok(out.flush()?)) else {
         return ExitCode::SUCCESS;

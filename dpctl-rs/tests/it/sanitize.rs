@@ -1,0 +1,1 @@
+//! `dpctl sanitize`, and the sanitizer under the Rust API.
