@@ -149,6 +149,7 @@ extern "C" fn DPCTLKernel_CheckArray(
             None if element_type.is(DPCTL_RAW_KERNEL_ARG) => Element::Other { size: element_size },
             None => return element_type.refuse("a type of element"),
         };
+        dpctl_core::sanitize::announce_array(kernel.name(), index, is_writable);
         match kernel.check_array(index, element, is_writable) {
             Fit::Right => Ok(DPCTLKernelArgFit::DPCTL_ARG_FITS),
             Fit::Doubtful(doubt) => {

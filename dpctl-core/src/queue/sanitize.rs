@@ -11,6 +11,7 @@ use super::op::Op;
 use crate::arg::Arg;
 use crate::error::Result;
 use crate::memory::{Operand, Reach, Usage};
+use crate::sanitize;
 use crate::schedule::{Command, Dependencies, Label};
 
 /// How long a call waits for its command. That may itself be waiting for what the program does next.
@@ -86,6 +87,7 @@ impl Queue {
     fn reaches_of(&self, launch: &Launch) -> Vec<Reach> {
         let declared = DECLARED.try_with(|declared| declared.borrow().clone());
         let declared = declared.unwrap_or_default();
+        let read_only = sanitize::take_read_only(launch.kernel.name());
         let argument = |(index, arg): (usize, &Arg)| {
             let Arg::Pointer(pointer) = arg else {
                 return None;
@@ -103,6 +105,7 @@ impl Queue {
                 reach.addresses = pointer.addr()..end;
                 reach.may_write = uses.clone().any(|&(_, may_write)| may_write);
             }
+            reach.may_write &= !read_only.contains(&index);
             reach.parameter = Some(launch.kernel.describe_parameter(index).to_string());
             Some(reach)
         };

@@ -1,5 +1,6 @@
 //! The sanitizer's settings and reports. Its checks are in `memory::sanitize`.
 
+mod announced;
 mod oclgrind;
 mod report;
 mod run;
@@ -8,6 +9,8 @@ use std::path::PathBuf;
 use std::sync::LazyLock;
 use std::sync::atomic::{AtomicBool, Ordering};
 
+pub use self::announced::announce_array;
+pub(crate) use self::announced::take_read_only;
 pub(crate) use self::oclgrind::take_reports as take_oclgrind_reports;
 pub(crate) use self::report::report;
 pub use self::run::Run;

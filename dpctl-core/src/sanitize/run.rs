@@ -38,7 +38,7 @@ impl Run {
             // A program that comes from a binary has no source lines to show.
             ("DPCTL_CACHE", "off".into()),
             ("OCL_ICD_FILENAMES", "".into()),
-            ("ONEAPI_DEVICE_SELECTOR", "".into()),
+            ("ONEAPI_DEVICE_SELECTOR", "opencl:*".into()),
         ]);
         Ok(run)
     }

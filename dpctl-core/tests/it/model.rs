@@ -11,6 +11,7 @@ use dpctl_test_utils::{Setup, isolated};
 use fastrand::Rng;
 
 use crate::rig::*;
+use crate::sanitize::findings_of;
 
 /// A submitted command.
 #[derive(Clone)]
@@ -523,4 +524,15 @@ fn random_programs_match_the_host_with_tuning_off() {
         let setup = patient(setup).env("DPCTL_TUNING", "off");
         isolated(setup, || run(programs() / 4, 300, 70_000));
     }
+}
+
+#[test]
+fn random_programs_give_the_sanitizer_no_finding() {
+    let findings = findings_of(patient(Setup::new()), |setup| {
+        on_every_tier(setup, || run(programs() / 6, 300, 70_000));
+    });
+    let more = findings_of(patient(like_nvidia()), |setup| {
+        isolated(setup, || run(programs() / 6, 300, 5000));
+    });
+    assert_eq!([findings, more].concat(), [""; 0]);
 }

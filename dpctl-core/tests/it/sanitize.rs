@@ -133,6 +133,12 @@ fn each_planted_bug_is_found_on_every_tier() {
 }
 
 #[test]
+fn each_planted_bug_is_found_in_plain_buffers() {
+    let setup = Setup::new().env("DPCTL_MEMORY_TIER", "buffer");
+    findings_of(setup, |setup| isolated(setup, plant_every_bug));
+}
+
+#[test]
 fn each_planted_bug_is_found_with_bursts_and_staged_copies() {
     findings_of(like_nvidia(), |setup| isolated(setup, plant_every_bug));
 }

@@ -12,7 +12,7 @@ use serde_json::Value;
 use crate::support::SOURCE;
 
 /// The command beside this test binary, if they were copied somewhere, or else Cargo's.
-fn command(arguments: &[&str]) -> Command {
+pub(crate) fn command(arguments: &[&str]) -> Command {
     let beside = env::current_exe().unwrap().with_file_name("dpctl");
     let built = PathBuf::from(env!("CARGO_BIN_EXE_dpctl"));
     let mut command = Command::new(if beside.exists() { beside } else { built });
@@ -25,7 +25,7 @@ fn dpctl(arguments: &[&str]) -> Output {
 }
 
 #[track_caller]
-fn check(output: &Output, status: i32, stdout: &[&str], stderr: &[&str]) {
+pub(crate) fn check(output: &Output, status: i32, stdout: &[&str], stderr: &[&str]) {
     let has = |text: &str, words: &[&str]| words.iter().all(|word| text.contains(word));
     let is_right = has(&output.stdout, stdout) && has(&output.stderr, stderr);
     assert!(is_right && output.status.code() == Some(status), "{output}");
