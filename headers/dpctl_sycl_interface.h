@@ -23,5 +23,6 @@
 #include "syclinterface/dpctl_sycl_queue_interface.h"
 #include "syclinterface/dpctl_sycl_types.h"
 #include "syclinterface/dpctl_sycl_usm_interface.h"
+#include "syclinterface/dpctl_trace_interface.h"
 #include "syclinterface/dpctl_tracked_memory_interface.h"
 #include "syclinterface/dpctl_utils.h"

@@ -57,6 +57,7 @@ mod service;
 mod strided;
 mod sycl_build;
 mod task;
+mod trace;
 mod tracked_memory;
 mod types;
 mod user_data;

@@ -5,6 +5,7 @@
 
 use std::ffi::{c_int, c_void};
 
+use dpctl_core::trace::{Report as TraceReport, Span as TraceSpan, Trace};
 use dpctl_core::tracked::TrackedMemory;
 use dpctl_core::{
     Context, Device, Event, Kernel, KernelBundle, Platform, Queue, Selector, UserEvent,
@@ -42,6 +43,12 @@ pub(crate) type DPCTLSyclQueueRef = Handle<Queue>;
 pub(crate) type DPCTLSyclUSMRef = *mut c_void;
 /// An allocation that orders its own commands.
 pub(crate) type DPCTLTrackedMemoryRef = Handle<TrackedMemory>;
+/// A recording of what the library does.
+pub(crate) type DPCTLTraceRef = Handle<Trace>;
+/// What a trace shows.
+pub(crate) type DPCTLTraceReportRef = Handle<TraceReport>;
+/// A named stretch of the program's own work.
+pub(crate) type DPCTLTraceSpanRef = Handle<TraceSpan>;
 /// A kernel argument that asks for work-group local memory.
 pub(crate) type DPCTLSyclWorkGroupMemoryRef = Handle<RawWorkGroupMemory>;
 /// A kernel argument that is passed by value, as bytes.
@@ -87,6 +94,9 @@ nouns! {
     Report = "error",
     Selector = "selector",
     StringList = "list",
+    Trace = "trace",
+    TraceReport = "trace's report",
+    TraceSpan = "span",
     TrackedMemory = "tracked memory",
     UserEvent = "user event",
 }

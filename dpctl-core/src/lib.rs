@@ -44,6 +44,7 @@ mod os;
 mod program;
 mod queue;
 mod range;
+mod recorder;
 mod registry;
 pub mod sanitize;
 mod schedule;
@@ -53,6 +54,7 @@ mod strides;
 mod sync;
 mod threads;
 mod timer;
+pub mod trace;
 pub mod tracked;
 mod user_event;
 

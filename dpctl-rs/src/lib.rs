@@ -65,6 +65,7 @@ mod queue;
 mod range;
 mod selector;
 mod timer;
+mod trace;
 mod typed;
 
 pub use args::{BufferArg, Indirect, KernelArg, KernelArgs, Local, Overwrite, Value};
@@ -94,6 +95,7 @@ pub use queue::{Download, Queue, QueueBuilder, TaskBuffers};
 pub use range::{NdRange, Range};
 pub use selector::Selector;
 pub use timer::Timer;
+pub use trace::{Span, Trace, TraceReport};
 pub use typed::{ArgsFor, Signature, TypedKernel};
 
 #[cfg(doctest)]
@@ -115,6 +117,7 @@ const _: () = {
         QueueBuilder,
         Timer,
     )>();
+    is_send_and_sync::<(Trace, TraceReport, Span)>();
     is_send_and_sync::<(Event, EventFuture, KernelBundle, Kernel, Error)>();
     is_send_and_sync::<(SharedBuffer<u8>, View<'_, u8>, ViewMut<'_, u8>)>();
     is_send_and_sync::<(Download<u8>, TypedKernel<(*mut u8,)>, RegionMut<'_, u8, 2>)>();

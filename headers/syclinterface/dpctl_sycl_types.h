@@ -77,6 +77,21 @@ typedef struct DPCTLOpaqueSyclUSM *DPCTLSyclUSMRef;
 typedef struct DPCTLTrackedMemory *DPCTLTrackedMemoryRef;
 
 /**
+ * A recording of what the library does.
+ */
+typedef struct DPCTLTrace *DPCTLTraceRef;
+
+/**
+ * What a trace shows.
+ */
+typedef struct DPCTLTraceReport *DPCTLTraceReportRef;
+
+/**
+ * A named stretch of the program's own work.
+ */
+typedef struct DPCTLTraceSpan *DPCTLTraceSpanRef;
+
+/**
  * A kernel argument that asks for work-group local memory.
  */
 typedef struct DPCTLOpaqueSyclWorkGroupMemory *DPCTLSyclWorkGroupMemoryRef;

@@ -109,7 +109,7 @@ const OPENCL: &str = "#ifndef CL_TARGET_OPENCL_VERSION
 #include <CL/cl.h>
 ";
 
-const HEADERS: [Header; 21] = [
+const HEADERS: [Header; 22] = [
     header("dpctl_error.h", &["error", "error_object"]).after(ERROR_CALLBACKS),
     header("dpctl_opencl_interop.h", &["interop"])
         .after(OPENCL)
@@ -146,6 +146,7 @@ const HEADERS: [Header; 21] = [
     header("dpctl_sycl_queue_manager.h", &["queue_manager"]).outside_umbrella(),
     header("dpctl_sycl_types.h", &["types"]),
     header("dpctl_sycl_usm_interface.h", &["usm"]),
+    header("dpctl_trace_interface.h", &["trace"]),
     header(
         "dpctl_tracked_memory_interface.h",
         &["tracked_memory", "strided", "task"],

@@ -375,6 +375,12 @@ TEST(null_pointers_and_unlisted_enums_give_the_failure_value) {
     SWEEP(NULL, DPCTLQueue_SubmitTask(P(queue), P(tracked_task), NULL, NULL, P(&lent), 1, P(&event),
                                       1));
 
+    SWEEP(NULL, DPCTLTraceSpan_Create(P("add")));
+    REFUSED(DPCTLTrace_Start("/"), RUNTIME, "cannot write the trace to /: it is not a regular");
+    REFUSED(DPCTLTrace_Stop(NULL), INVALID, "the trace is NULL");
+    REFUSED(DPCTLTraceReport_GetTable(NULL), INVALID, "report is NULL");
+    REFUSED(DPCTLTraceReport_GetSVG(NULL), INVALID, "report is NULL");
+
     /* What arrays and structs hold. */
     SWEEP(NULL, DPCTLQueue_SubmitTask(queue, tracked_task, NULL, NULL,
                                       &(DPCTLTaskOperand){{P(tracked), 0, 4}, true}, 1, NULL, 0));
@@ -408,6 +414,9 @@ TEST(deleters_accept_null) {
     DPCTLEventVector_Delete(NULL);
     DPCTLEvent_Delete(NULL);
     DPCTLUserEvent_Delete(NULL);
+    DPCTLTrace_Delete(NULL);
+    DPCTLTraceReport_Delete(NULL);
+    DPCTLTraceSpan_Delete(NULL);
     DPCTLError_Delete(NULL);
     DPCTLWorkGroupMemory_Delete(NULL);
     DPCTLRawKernelArg_Delete(NULL);

@@ -13,6 +13,7 @@ use super::{HostAccess, Memory};
 use crate::arg::UsmKind;
 use crate::backend::Backend;
 use crate::error::{Result, bail, error};
+use crate::recorder::{self, Record};
 use crate::schedule::{Commands, Timeline};
 use crate::sync::{Mutex, MutexGuard};
 use crate::threads::poll_for;
@@ -121,6 +122,27 @@ impl Memory {
         }
     }
 
+    /// Updates the counters of a trace. The heap must not be locked.
+    #[inline(always)]
+    pub(super) fn trace_usage(&self) {
+        if recorder::is_on() {
+            self.record_usage();
+        }
+    }
+
+    #[cold]
+    fn record_usage(&self) {
+        let state = self.heap.lock();
+        let record = Record::Memory {
+            time: recorder::now(),
+            context: self.backend().id(),
+            used: state.pool.used,
+            reserved: state.pool.reserved,
+        };
+        drop(state);
+        recorder::add(record);
+    }
+
     pub(crate) fn set_pool_limit(&self, bytes: usize) {
         let bytes = if self.forbids_pool() { 0 } else { bytes };
         self.heap.lock().pool.limit = bytes;
@@ -186,6 +208,7 @@ impl Memory {
         };
         state.count_block(owner);
         drop(state);
+        self.trace_usage();
 
         if let Some(residency) = self.residency_of(&block)
             && let Err(error) = residency.admit(&block, access)
@@ -219,7 +242,10 @@ impl Memory {
                 && (users.iter()).all(|user| timeline.comes_after(user))
         })?;
         state.count_block(owner);
-        Some((state.pool.move_in(freed.id, bytes, alignment.max(1)), users))
+        let block = state.pool.move_in(freed.id, bytes, alignment.max(1));
+        drop(state);
+        self.trace_usage();
+        Some((block, users))
     }
 
     /// Gets a block when the pool has none to spare: from the quarantine, or else from the driver.
@@ -318,6 +344,7 @@ impl Memory {
         state.pool.end_allocation(&block);
         state.indirect.remove(&block.address);
         self.release_hold(state, &block, users);
+        self.trace_usage();
         Ok(())
     }
 
@@ -356,6 +383,9 @@ impl Memory {
     pub(super) fn forget_regions(&self, mut state: MutexGuard<State>, evicted: Evicted) -> Evicted {
         state.evictions += evicted.len() as u64;
         drop(state);
+        if !evicted.is_empty() {
+            self.trace_usage();
+        }
         if let Some(residency) = &self.residency {
             for region in &evicted {
                 residency.erase(region.address..region.address + region.bytes);

@@ -203,6 +203,7 @@ impl Drop for Memory {
             (self.residency.iter()).for_each(|residency| residency.forget_missed_returns());
             let sanitizer = self.sanitizer.take().inspect(|sanitizer| sanitizer.end());
             let regions = (self.heap.dismantle(), self.placeholder.take(), sanitizer);
+            self.trace_usage();
             self.scheduler.when_idle(move || drop(regions));
         }
     }

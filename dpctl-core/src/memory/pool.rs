@@ -362,6 +362,7 @@ impl Pool {
 
     /// Takes every region out, for a pool that is being dropped.
     pub(super) fn dismantle(&mut self) -> Vec<Region> {
+        (self.used, self.reserved) = (0, 0);
         self.regions.drain().map(|carved| carved.region).collect()
     }
 

@@ -9,6 +9,7 @@ use crate::arg::UsmKind;
 use crate::backend::Backend;
 use crate::error::Result;
 use crate::os;
+use crate::recorder::{self, Work};
 use crate::schedule::Scheduler;
 use crate::sync::{AtomicUsize, Mutex, MutexGuard, Ordering, RwLock};
 use crate::threads::{poll_for, pool};
@@ -53,6 +54,12 @@ impl Region {
     ) -> Result<Self> {
         let backend = owner.backend();
         let (usm, device) = (backend.usm()?, backend.devices[device].handle());
+        let name = match kind {
+            UsmKind::Device => "allocate device memory",
+            UsmKind::Shared => "allocate shared memory",
+            _ => "allocate host memory",
+        };
+        let _traced = recorder::start(|| Work::Allocation { name, bytes });
         let lock = lock_out_other_calls(backend);
         let address = usm.allocate(&backend.handle, device, kind, bytes)?;
         drop(lock);
@@ -102,7 +109,9 @@ impl Drop for Region {
 
 fn free(scheduler: &Scheduler, address: usize) {
     let backend = scheduler.backend();
-    REGIONS.write().remove(&(address, backend.id()));
+    let region = REGIONS.write().remove(&(address, backend.id()));
+    let (name, bytes) = ("free", region.map_or(0, |(bytes, _)| bytes));
+    let _traced = recorder::start(|| Work::Allocation { name, bytes });
     // Nobody has seen the commands of a lost device end, so its memory goes only with its context.
     let Ok(usm) = scheduler.check_device().and_then(|()| backend.usm()) else {
         return;

@@ -8,6 +8,7 @@ use std::sync::{Arc, OnceLock};
 use super::Memory;
 use crate::cl::{self, Location, WaitList};
 use crate::error::Result;
+use crate::recorder::Work;
 use crate::schedule::{Command, Dependencies, Label, Scheduler, Timeline};
 use crate::sync::Mutex;
 use crate::threads::team::{self, Pieces};
@@ -141,6 +142,7 @@ impl PinnedBuffer {
     fn new(scheduler: &Arc<Scheduler>, device: usize) -> Result<Self> {
         let backend = scheduler.backend();
         let timeline = Timeline::create(scheduler, &backend.devices[device], true, false, None)?;
+        timeline.set_purpose("staging");
         let buffer = cl::Mem::pinned(&backend.handle, Self::BYTES)?;
         let address = timeline
             .native()
@@ -180,7 +182,10 @@ impl PinnedBuffer {
             // SAFETY: as above, and `run` waits for the command.
             let copy = |next: cl::Enqueue| unsafe { usm.copy(next, to, from, bytes) };
             let label = Label::Copy { bytes };
-            (self.timeline).submit(|queue| queue.enqueue(label, Dependencies::default(), copy))
+            self.timeline.submit(|queue| {
+                queue.describe(|| Work::Staging { bytes });
+                queue.enqueue(label, Dependencies::default(), copy)
+            })
         };
         let mut halves: [Option<(Arc<Command>, usize, usize)>; 2] = [None, None];
         for half in (0..2).cycle() {

@@ -1,11 +1,11 @@
-//! Files that only their owner may change.
+//! Files: their owners, locks and limits.
 
 use std::fs::{DirBuilder, File, Permissions};
 use std::io;
-use std::os::unix::fs::{DirBuilderExt, MetadataExt, PermissionsExt, symlink};
+use std::os::unix::fs::{DirBuilderExt, FileExt, MetadataExt, PermissionsExt, symlink};
 use std::path::Path;
 
-use rustix::fs::{Mode, OFlags};
+use rustix::fs::{FlockOperation, Mode, OFlags, flock};
 use rustix::process::{Resource, geteuid, getrlimit};
 
 /// Opens `path` for reading, if it is a plain file that no other user can write.
@@ -44,4 +44,14 @@ pub(crate) fn link_folder(folder: &Path, link: &Path) -> io::Result<()> {
 /// Writing more than this many bytes to a file would end the process with `SIGXFSZ`.
 pub(crate) fn file_size_limit() -> u64 {
     getrlimit(Resource::Fsize).current.unwrap_or(u64::MAX)
+}
+
+/// Locks `file` until it is closed, and returns false if somebody else has. A file system that has no
+/// locks grants every request.
+pub(crate) fn try_lock(file: &File) -> bool {
+    flock(file, FlockOperation::NonBlockingLockExclusive) != Err(rustix::io::Errno::WOULDBLOCK)
+}
+
+pub(crate) fn write_at(file: &File, bytes: &[u8], offset: u64) -> io::Result<()> {
+    file.write_all_at(bytes, offset)
 }

@@ -12,8 +12,14 @@ pub(crate) fn watch_for_fork() {
         FORKED.store(true, Ordering::Relaxed);
     }
 
-    // SAFETY: the handler only stores to an atomic, which is async-signal-safe.
-    unsafe { libc::pthread_atfork(None, None, Some(in_child)) };
+    in_each_fork(in_child);
+}
+
+/// Has `handler` called in every child that is forked from now on. It must do no more than store to
+/// atomics, since any lock may be held for ever there.
+pub(crate) fn in_each_fork(handler: extern "C" fn()) {
+    // SAFETY: the handler is a plain function, and an `extern "C"` function cannot unwind.
+    unsafe { libc::pthread_atfork(None, None, Some(handler)) };
 }
 
 /// Whether this process is a fork of one that had loaded OpenCL. The drivers' threads, and

@@ -1,6 +1,7 @@
 //! Everything that is specific to the operating system.
 
 mod addresses;
+mod ancestors;
 mod files;
 mod fork;
 pub(crate) mod freed_at_exit;
@@ -13,11 +14,13 @@ use std::io::{BufRead, BufReader};
 use std::path::Path;
 
 pub(crate) use self::addresses::ReservedAddresses;
+pub(crate) use self::ancestors::first_process_with;
 pub(crate) use self::files::{
     create_private_folder, file_size_limit, link_folder, open_private_file, private_temp_folder,
+    try_lock, write_at,
 };
 pub use self::fork::check_not_forked;
-pub(crate) use self::fork::{is_forked, watch_for_fork};
+pub(crate) use self::fork::{in_each_fork, is_forked, watch_for_fork};
 pub(crate) use self::last_call::after_exit_handlers;
 pub(crate) use self::touch::Protection;
 
@@ -66,6 +69,12 @@ pub(crate) fn peek(address: usize) -> std::io::Result<Option<usize>> {
 
 pub(crate) fn is_main_thread() -> bool {
     rustix::thread::gettid() == rustix::process::getpid()
+}
+
+/// The system's name for the calling thread, which may be cut short.
+pub(crate) fn thread_name() -> String {
+    let name = rustix::thread::name().unwrap_or_default();
+    name.to_string_lossy().into_owned()
 }
 
 /// Has `handler` called at exit, before the handlers registered so far and before the destructors

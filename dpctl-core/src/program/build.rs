@@ -6,13 +6,14 @@ use std::sync::Arc;
 use lru::LruCache;
 
 use super::Program;
+use super::describe::{self, Origin};
 use super::recipe::{Code, Recipe};
 use crate::backend::Backend;
 use crate::cache::{self, CachedProgram, Disk, Key, KeyBuilder, Settings, Stored};
-use crate::cl;
 use crate::device::Device;
 use crate::error::{Result, bail};
 use crate::sync::Mutex;
+use crate::{cl, recorder};
 
 /// How many programs a context keeps in memory.
 const CAPACITY: NonZeroUsize = NonZeroUsize::new(64).unwrap();
@@ -37,11 +38,30 @@ impl Programs {
         code: impl FnOnce() -> Result<Code<'a>>,
     ) -> Result<Arc<Program>> {
         let device = build_device(backend, device)?;
+        let stopwatch = recorder::start(|| describe::unfinished("build"));
+        let built = self.find_or_build(backend, device, inputs, options, code);
+        if let Some(stopwatch) = stopwatch {
+            let target = [backend.id(), device.handle().raw().addr()];
+            let work = (built.as_ref().ok())
+                .map(|(program, origin)| describe::finished(program, *origin, &inputs, target));
+            stopwatch.stop_as(work, built.is_err());
+        }
+        built.map(|(program, _)| program)
+    }
+
+    fn find_or_build<'a>(
+        &self,
+        backend: &'a Backend,
+        device: &'a Device,
+        inputs: Key,
+        options: &'a str,
+        code: impl FnOnce() -> Result<Code<'a>>,
+    ) -> Result<(Arc<Program>, Origin)> {
         let (variables, memory_key) = (cl::settled_variables(), (inputs, device.clone()));
         if variables.is_some()
             && let Some(program) = self.0.lock().get(&memory_key)
         {
-            return Ok(Arc::clone(program));
+            return Ok((Arc::clone(program), Origin::Memory));
         }
         let recipe = Recipe {
             context: &backend.handle,
@@ -60,9 +80,9 @@ impl Programs {
         let key = variables
             .filter(|_| settings.enabled && recipe.is_pure())
             .and_then(|variables| cache::disk_key(&inputs, device, variables));
-        let mut program = match key.as_ref().zip(settings.disk.as_ref()) {
+        let (mut program, origin) = match key.as_ref().zip(settings.disk.as_ref()) {
             Some((key, disk)) => through_disk(&recipe, disk, key)?,
-            None => recipe.compile()?,
+            None => (recipe.compile()?, Origin::Compiler),
         };
         if backend.buffers().is_some() {
             recipe.prepare_to_shift(&mut program);
@@ -72,7 +92,7 @@ impl Programs {
             // Releasing a program can take the driver a while, so this outlives the lock.
             let _evicted = self.0.lock().push(memory_key, Arc::clone(&program));
         }
-        Ok(program)
+        Ok((program, origin))
     }
 
     /// Keeps later builds from getting `program`.
@@ -100,16 +120,26 @@ fn build_device<'a>(backend: &Backend, device: &'a Device) -> Result<&'a Device>
     Ok(target)
 }
 
-fn through_disk(recipe: &Recipe<'_>, disk: &Disk, key: &Key) -> Result<Program> {
+fn through_disk(recipe: &Recipe<'_>, disk: &Disk, key: &Key) -> Result<(Program, Origin)> {
     let found = disk.load(key);
     let is_first_build = found == Stored::Miss;
     if let Stored::Hit(entry) = found {
         // SAFETY: the entry passed its checksum, and its key covers recipe, driver and device.
         match unsafe { recipe.load(entry) } {
-            Ok(program) => return Ok(program),
+            Ok(program) => return Ok((program, Origin::Disk)),
             Err(error) => log::info!("rebuilding a cached program: {error}"),
         }
     }
+    let program = compile_and_store(recipe, disk, key, is_first_build)?;
+    Ok((program, Origin::Compiler))
+}
+
+fn compile_and_store(
+    recipe: &Recipe<'_>,
+    disk: &Disk,
+    key: &Key,
+    is_first_build: bool,
+) -> Result<Program> {
     let program = recipe.compile()?;
     if program.is_missing_types {
         return Ok(program);

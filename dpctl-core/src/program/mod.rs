@@ -1,6 +1,7 @@
 //! Builds programs from OpenCL C, SPIR-V or SYCL C++, and keeps what is known about them.
 
 mod build;
+mod describe;
 mod include;
 mod options;
 mod probe;

@@ -104,7 +104,9 @@ impl Fill {
     ) -> Result<Arc<Command>> {
         let backend = queue.backend();
         let (usm, start, pattern) = (backend.usm()?, self.to.location, &self.pattern);
-        let mut enqueue = |step, dependencies| {
+        let mut enqueue = |index, step, dependencies| {
+            let (Step::Repeat { bytes, .. } | Step::Double { bytes, .. }) = step;
+            queue.describe(|| Self::describe_step(index, bytes));
             // SAFETY: `plan` keeps each step aligned and within the checked range, and doubles no more
             // bytes than lie before `offset`, so no copy overlaps.
             let command = |next: Enqueue| unsafe {
@@ -128,9 +130,9 @@ impl Fill {
         };
         let steps = plan(start.address(), self.bytes, pattern.len(), &backend.driver);
         if let [only] = steps[..] {
-            return enqueue(only, dependencies);
+            return enqueue(0, only, dependencies);
         }
-        let first = enqueue(steps[0], dependencies.for_earlier_step())?;
+        let first = enqueue(0, steps[0], dependencies.for_earlier_step())?;
         let mut last = Arc::clone(&first);
         for (index, &step) in steps.iter().enumerate().skip(1) {
             let mut after = match index + 1 == steps.len() {
@@ -138,7 +140,7 @@ impl Fill {
                 false => dependencies.for_earlier_step(),
             };
             after.commands.push(Arc::clone(&last));
-            match enqueue(step, after) {
+            match enqueue(index, step, after) {
                 Ok(command) => last = command,
                 // The earlier steps will write, so the caller needs an event to wait for.
                 Err(refusal) => return last.fail_when_ended(refusal).map(|()| last),

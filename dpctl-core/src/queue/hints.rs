@@ -14,6 +14,7 @@ use crate::error::{ErrorKind, Result};
 use crate::event::Event;
 use crate::memory::Block;
 use crate::os;
+use crate::recorder::Work;
 use crate::schedule::{Command, Dependencies, Label, Submission};
 
 /// A checked hint about where a range of one of the context's allocations should be.
@@ -106,6 +107,13 @@ impl Move {
             self.block.locate(self.address),
             self.bytes,
         );
+        let moves_bytes = matches!(self.hint, Hint::Migrate)
+            && queue.backend().tier == MemoryTier::IntelUsm
+            && !queue.backend().memory_is_ordinary;
+        queue.describe(|| match moves_bytes {
+            true => Work::transfer("prefetch", bytes),
+            false => Work::Sync("hint"),
+        });
         let (name, copy) = (label.clone(), dependencies.clone());
         // SAFETY: the range lies in a live allocation, which is not reused before the command ends.
         let hinted = unsafe {

@@ -8,8 +8,8 @@ use opencl_sys::{
     CL_OUT_OF_RESOURCES,
 };
 
-use super::Queue;
 use super::op::Op;
+use super::{Queue, describe};
 use crate::arg::Arg;
 use crate::device::Device;
 use crate::error::{Error, ErrorKind, Result, bail};
@@ -17,6 +17,7 @@ use crate::event::Event;
 use crate::kernel::{Bound, Kernel};
 use crate::memory::{Memory, Uses};
 use crate::range::{Extents, NdRange};
+use crate::recorder::Work;
 use crate::schedule::{Command, Dependencies, Label, Submission};
 use crate::{cl, os};
 
@@ -28,6 +29,16 @@ pub(super) struct Launch<'a> {
     local: Option<Extents>,
     pub(super) args: &'a [Arg<'a>],
     pub(super) uses: &'a Uses,
+    purpose: Purpose<'a>,
+}
+
+/// Whose kernel a launch runs.
+#[derive(Clone, Copy)]
+pub(super) enum Purpose<'a> {
+    /// The user's, which follows stored pointers into the allocations at `indirect`.
+    User { indirect: &'a [*const c_void] },
+    /// Ours, for a strided copy or fill. It follows no stored pointer at all.
+    Strided { is_copy: bool, bytes: usize },
 }
 
 impl Queue {
@@ -64,11 +75,9 @@ impl Queue {
         after: &[&Event],
     ) -> Result<Event> {
         // SAFETY: the caller's promise.
-        unsafe { self.launch_with(kernel, range, args, Some(indirect), after) }
+        unsafe { self.launch_with(kernel, range, args, Purpose::User { indirect }, after) }
     }
 
-    /// With `None` for `indirect`, the kernel is known to follow no stored pointer at all.
-    ///
     /// # Safety
     ///
     /// As for [`Self::launch`].
@@ -77,9 +86,13 @@ impl Queue {
         kernel: &Kernel,
         range: &NdRange,
         args: &[Arg],
-        indirect: Option<&[*const c_void]>,
+        purpose: Purpose,
         after: &[&Event],
     ) -> Result<Event> {
+        let indirect = match purpose {
+            Purpose::User { indirect } => Some(indirect),
+            Purpose::Strided { .. } => None,
+        };
         os::check_not_forked()?;
         if kernel.context() != self.context() {
             bail!(
@@ -108,6 +121,7 @@ impl Queue {
             local,
             args,
             uses: &uses,
+            purpose,
         };
         self.submit(Op::Launch(&launch), after)
     }
@@ -196,6 +210,16 @@ impl<'a> Launch<'a> {
         label: Label,
         dependencies: Dependencies,
     ) -> Result<Arc<Command>> {
+        queue.describe(|| match self.purpose {
+            Purpose::User { .. } => Work::Launch {
+                kernel: self.kernel.shared_name(),
+                range: NdRange {
+                    local: self.local,
+                    ..*self.range
+                },
+            },
+            Purpose::Strided { is_copy, bytes } => describe::strided(is_copy, bytes),
+        });
         let launch = cl::Launch {
             kernel: bound.native(),
             global: self.range.global.as_opencl(),

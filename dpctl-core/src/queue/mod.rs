@@ -4,6 +4,7 @@
 //! [`submit`] takes it from there, to whichever [`engine`] does the work.
 
 mod copy;
+mod describe;
 mod engine;
 mod fill;
 mod fill_plan;
@@ -235,7 +236,7 @@ impl Queue {
             .find(|device| context.devices().contains(device));
         let device_index = context.index_of(listed.unwrap_or(&device))?;
         let handler = context.error_handler().cloned();
-        let timeline = Timeline::adopt(context.scheduler(), native, handler)?;
+        let timeline = Timeline::adopt(context.scheduler(), &device, native, handler)?;
         let in_order = timeline.is_in_order();
         Self(Arc::new(Inner {
             timeline,

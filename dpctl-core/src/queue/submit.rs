@@ -13,8 +13,9 @@ use super::op::Op;
 use crate::error::{ErrorKind, Result, bail};
 use crate::event::Event;
 use crate::memory::{self, Block, Ended, Operand};
+use crate::recorder::Work;
 use crate::schedule::{
-    Command, Commands, Dependencies, Gate, Label, Submission, exit, monitor, run_as_task,
+    Command, Commands, Dependencies, Gate, Label, OnHost, Submission, exit, monitor, run_as_task,
 };
 use crate::threads::pool;
 
@@ -116,24 +117,30 @@ impl Queue {
         match (op, engine) {
             (Op::Copy(copy), Engine::CallingThread(threads)) => {
                 // SAFETY: this engine is for memory that the host can reach, once it is its turn.
-                unsafe { copy.run_on_host(threads) }?;
-                Ok(Command::ran_inline(copy.label(), timeline, after))
+                let work = || unsafe { copy.run_on_host(threads) };
+                Command::run_inline(copy.label(), timeline, after, || copy.describe(), work)
             }
             (Op::Fill(fill), Engine::CallingThread(threads)) => {
                 // SAFETY: as above.
-                unsafe { fill.run_on_host(threads) }?;
-                Ok(Command::ran_inline(fill.label(), timeline, after))
+                let work = || unsafe { fill.run_on_host(threads) };
+                Command::run_inline(fill.label(), timeline, after, || fill.describe(), work)
             }
             (Op::Strided(transfer, _), Engine::CallingThread(threads)) => {
                 // SAFETY: as above.
-                unsafe { transfer.run_on_host(threads) }?;
-                Ok(Command::ran_inline(transfer.label(), timeline, after))
+                let work = || unsafe { transfer.run_on_host(threads) };
+                Command::run_inline(
+                    transfer.label(),
+                    timeline,
+                    after,
+                    || transfer.describe(),
+                    work,
+                )
             }
             (Op::Copy(copy), engine) => self.dispatch_copy(&copy, engine, after),
             (Op::Fill(fill), Engine::Team(threads)) => {
-                let (label, fill) = (fill.label(), fill.clone());
+                let (names, fill) = ((fill.label(), fill.describe()), fill.clone());
                 // SAFETY: as above, and the job runs in the command's turn.
-                self.give_to_worker(label, after, move || unsafe { fill.run_on_host(threads) })
+                self.give_to_worker(names, after, move || unsafe { fill.run_on_host(threads) })
             }
             (Op::Strided(transfer, _), engine) => {
                 let threads = if let Engine::Team(threads) = engine {
@@ -141,9 +148,9 @@ impl Queue {
                 } else {
                     1
                 };
-                let transfer = transfer.clone();
+                let (names, transfer) = ((transfer.label(), transfer.describe()), transfer.clone());
                 // SAFETY: as above, since such work has no other engine than the host's.
-                self.give_to_worker(transfer.label(), after, move || unsafe {
+                self.give_to_worker(names, after, move || unsafe {
                     transfer.run_on_host(threads)
                 })
             }
@@ -179,7 +186,7 @@ impl Queue {
         match engine {
             Engine::Team(threads) => {
                 let (sides, patience) = ([copy.to.clone(), copy.from.clone()], Duration::ZERO);
-                self.give_to_worker(copy.label(), after, move || {
+                self.give_to_worker((copy.label(), copy.describe()), after, move || {
                     let [to, from] = &sides;
                     let copy = Copy {
                         to,
@@ -195,13 +202,19 @@ impl Queue {
             Engine::StagingNow => {
                 exit::arm();
                 // SAFETY: the ranges are valid, and it is the command's turn.
-                unsafe { memory.copy_staged(device, to, from, bytes) }?;
-                Ok(Command::ran_inline(copy.label(), &self.0.timeline, after))
+                let work = || unsafe { memory.copy_staged(device, to, from, bytes) };
+                Command::run_inline(
+                    copy.label(),
+                    &self.0.timeline,
+                    after,
+                    || copy.describe(),
+                    work,
+                )
             }
             Engine::Staging => {
                 let memory = Arc::clone(memory);
                 // SAFETY: the ranges are valid, and the job runs in the command's turn.
-                self.give_to_worker(copy.label(), after, move || unsafe {
+                self.give_to_worker((copy.label(), copy.describe()), after, move || unsafe {
                     memory.copy_staged(device, to, from, bytes)
                 })
             }
@@ -273,19 +286,21 @@ impl Queue {
     /// Submits work of our own for one of our threads. It is skipped after a failure.
     fn give_to_worker(
         &self,
-        label: Label,
+        (label, description): (Label, Work),
         after: Dependencies,
         work: impl FnOnce() -> Result<()> + Send + 'static,
     ) -> Result<Arc<Command>> {
         let gate = Gate::new(self.context().scheduler(), label)?;
+        let on_host = OnHost::new(&self.0.timeline, &after, || description);
         let end = self.enqueue(&[], after, |queue, after| {
             enqueue_around(&gate, queue, after)
         })?;
+        on_host.ends(&end);
         let start = end.first_step();
         monitor::after([Arc::clone(&start)], &pool::JOBS, move || {
             let failed = format_args!("{} failed", start.label());
             let work = || work().map_err(|error| error.during(ErrorKind::CommandFailed, failed));
-            gate.open(start.result().and_then(|()| work()));
+            gate.open(start.result().and_then(|()| on_host.run(work)));
         });
         Ok(end)
     }
@@ -310,14 +325,16 @@ impl Queue {
     fn enqueue_task(&self, task: Task, after: Dependencies) -> Result<Arc<Command>> {
         let memory = Arc::clone(self.context().memory());
         let gate = Gate::new(memory.scheduler(), Label::HostTask)?;
+        let on_host = OnHost::new(&self.0.timeline, &after, || Work::HostTask);
         exit::arm();
         let enqueue = || (self.0.timeline).submit(|queue| enqueue_around(&gate, queue, after));
         let end = memory.with_host_access(enqueue)?;
+        on_host.ends(&end);
         let start = end.first_step();
         monitor::after([Arc::clone(&start)], &pool::TASKS, move || {
             let returned = memory::return_to_host(memory.scheduler(), Ended::OurCommands);
             let inputs = start.result().and(returned);
-            let outcome = run_as_task(gate.command(), || task(inputs.clone()));
+            let outcome = on_host.run(|| run_as_task(gate.command(), || task(inputs.clone())));
             gate.open(inputs.and(outcome));
         });
         Ok(end)

@@ -7,9 +7,11 @@ use std::sync::{Arc, OnceLock};
 use smallvec::SmallVec;
 
 use super::gate::Signal;
+use super::traced::Traced;
 use super::{Commands, Dependencies, Label, Notice, SCHEDULERS, Scheduler, Timeline};
 use crate::cl;
 use crate::error::{Error, ErrorKind, Result, bail};
+use crate::recorder::Node;
 use crate::sync::{AtomicBool, AtomicUsize, Mutex, Ordering};
 
 /// How many different kernels a burst remembers for messages.
@@ -59,6 +61,9 @@ struct Extras {
     notices: SmallVec<[Notice; 1]>,
     /// The kernels, other than the label's, of the launches in this command's burst.
     burst_kernels: Vec<Arc<str>>,
+    /// What stands for it in a trace, and what to record there when it is settled.
+    node: Option<Node>,
+    traced: Option<Box<Traced>>,
     /// What has the last word on whether the command succeeded.
     check: Option<Check>,
 }
@@ -148,7 +153,7 @@ impl Command {
 
     /// Work that the calling thread has done in place of `timeline`, after `dependencies` succeeded.
     #[inline(always)]
-    pub(crate) fn ran_inline(
+    pub(super) fn ran_inline(
         label: Label,
         timeline: &Arc<Timeline>,
         dependencies: Dependencies,
@@ -313,6 +318,21 @@ impl Command {
         self.links.lock().extras().first_step = Some(first);
     }
 
+    pub(super) fn node(&self) -> Option<Node> {
+        self.links.lock().extras.as_ref()?.node.clone()
+    }
+
+    pub(super) fn set_node(&self, node: Node) {
+        self.links.lock().extras().node = Some(node);
+    }
+
+    /// Has it recorded when it is settled, which nobody else may be able to do yet.
+    pub(super) fn trace(&self, traced: Box<Traced>) {
+        let mut links = self.links.lock();
+        let extras = links.extras();
+        (extras.node, extras.traced) = (Some(Node::default()), Some(traced));
+    }
+
     /// Makes the command fail with `error` once it has ended. If it is settled, it gives `error` back.
     pub(crate) fn fail_when_ended(&self, error: Error) -> Result<()> {
         let failed = Self::completed();
@@ -430,6 +450,12 @@ impl Command {
                 timeline.failures().report(&error);
             }
             self.failure.get_or_init(|| error);
+        }
+        if let Some(extras) = &mut links.extras
+            && let Some(traced) = extras.traced.take()
+        {
+            let has_failed = self.failure.get().is_some();
+            traced.record(extras.node.clone(), self.existing_event(), has_failed);
         }
         // Whoever sees that the command is settled must also find all that it reports.
         let scheduler = self.own_scheduler();

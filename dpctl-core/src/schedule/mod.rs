@@ -21,6 +21,7 @@ pub(crate) mod monitor;
 mod notices;
 mod progress;
 mod timeline;
+mod traced;
 mod turn;
 
 use std::sync::{Arc, OnceLock};
@@ -36,6 +37,7 @@ pub(crate) use self::label::Label;
 use self::notices::Notices;
 pub(crate) use self::notices::{Notice, Upstream};
 pub(crate) use self::timeline::{Submission, Timeline};
+pub(crate) use self::traced::{OnHost, wait_for_commands_in_flight};
 use crate::backend::Backend;
 use crate::error::Error;
 use crate::registry::Registry;

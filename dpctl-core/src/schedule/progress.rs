@@ -13,10 +13,10 @@ use smallvec::SmallVec;
 use super::command::Origin;
 use super::turn::Turn;
 use super::{Command, loss};
-use crate::cl;
 use crate::error::{Error, ErrorKind, Result, Status, error};
 use crate::sync::{self, Ordering};
 use crate::threads::{SPIN, poll_for, poll_since, pool};
+use crate::{cl, recorder};
 
 /// How long a thread that cannot wait in the driver polls before it tries again.
 const RETRY_WAIT_AFTER: Duration = Duration::from_millis(50);
@@ -68,6 +68,7 @@ impl Command {
     /// Like [`Self::wait`], but gives up after `timeout` and returns whether it is settled.
     #[inline]
     pub(crate) fn wait_at_most(self: &Arc<Self>, timeout: Duration) -> bool {
+        let _traced = (!timeout.is_zero() && !self.is_settled()).then(recorder::start_wait);
         if poll_for(timeout.min(SPIN), || self.poll()) {
             return true;
         }
@@ -91,6 +92,7 @@ impl Command {
         if self.is_settled() {
             return;
         }
+        let _traced = recorder::start_wait();
         // One wait for the last command is the quickest. But while a gate is closed we wait for the
         // predecessors first, which keeps us out of the driver for as long as a gate holds us back:
         // there we would spin on a core that the host's work needs, and miss the loss of the device.

@@ -28,6 +28,7 @@ const CORE_ORDER: &[&str] = &[
     "sanitize",
     "registry",
     "range",
+    "recorder",
     "strides",
     "arg",
     "signature",
@@ -49,6 +50,7 @@ const CORE_ORDER: &[&str] = &[
     "tracked",
     "user_event",
     "timer",
+    "trace",
     "manager",
     "fuzz",
 ];

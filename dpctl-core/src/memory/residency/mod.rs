@@ -123,6 +123,7 @@ impl Table {
         }
         let device = &scheduler.backend().devices[0];
         let queue = Timeline::create(scheduler, device, true, false, None)?;
+        queue.set_purpose("shared memory");
         Ok(Arc::clone(self.service_queue.insert(queue)))
     }
 

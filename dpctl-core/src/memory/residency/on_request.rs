@@ -8,6 +8,8 @@ use super::{HostAccess, Record, Residency};
 use crate::cl::Location;
 use crate::error::{Result, error};
 use crate::memory::Ended;
+use crate::recorder::Work;
+use crate::recorder::format::MOVE_TO_HOST;
 use crate::schedule::{Command, Commands, Label, Notice};
 
 impl Residency {
@@ -59,6 +61,11 @@ impl Residency {
         let to = Location::Elsewhere(on_device.as_mut_ptr().expose_provenance());
         let usm = self.scheduler.backend().usm()?;
         let copy = service_queue.submit(|queue| {
+            queue.describe(|| Work::Move {
+                name: MOVE_TO_HOST,
+                bytes,
+                address: block,
+            });
             // SAFETY: both sides have that many bytes, and the vector outlives the wait.
             queue.enqueue(Label::Move { bytes }, Default::default(), |next| unsafe {
                 usm.copy(next, to, start, bytes)

@@ -17,6 +17,8 @@ use std::sync::Arc;
 use crate::cl::{Location, Mapping};
 use crate::error::{ErrorKind, Result};
 use crate::memory::sanitize;
+use crate::recorder::Work;
+use crate::recorder::format::{MOVE_TO_DEVICE, MOVE_TO_HOST};
 use crate::schedule::{Command, Commands, Dependencies, Label, Timeline, monitor};
 use crate::threads::pool;
 
@@ -173,6 +175,10 @@ impl TwoCopies {
         let usm = timeline.backend().usm()?;
         sanitize::host_may_use(timeline.backend(), self.start.address());
         let map = timeline.submit(|queue| {
+            queue.describe(|| match mapping {
+                Mapping::Overwrite => Work::Sync("map"),
+                _ => self.describe(MOVE_TO_HOST, self.bytes),
+            });
             // SAFETY: the block has two copies, and is not reused while it has a pending move.
             queue.enqueue_behind(self.label(), Default::default(), earlier, |next| unsafe {
                 usm.map(next, self.start, self.bytes, mapping)
@@ -193,6 +199,10 @@ impl TwoCopies {
         let mapping = self.purpose().map_or(Mapping::Read, Purpose::mapping);
         let map: Commands = self.pending_move().cloned().into_iter().collect();
         let unmap = timeline.submit(|queue| {
+            queue.describe(|| match mapping {
+                Mapping::Read => Work::Sync("unmap"),
+                _ => self.describe(MOVE_TO_DEVICE, self.bytes),
+            });
             // SAFETY: as for the map, and the block is mapped by the time that this runs.
             queue.enqueue_behind(
                 self.label(),
@@ -208,6 +218,7 @@ impl TwoCopies {
         self.place = Place::Lost(Arc::clone(&unmap));
         let from = Location::Elsewhere(bytes.as_ptr().expose_provenance());
         let copy = timeline.submit(|queue| {
+            queue.describe(|| self.describe(MOVE_TO_DEVICE, bytes.len()));
             // SAFETY: the span lies within the block, and `bytes` lives until the copy has ended.
             queue.enqueue(self.label(), Dependencies::hidden([unmap]), |next| unsafe {
                 usm.copy(next, self.start.skip(offset), from, bytes.len())
@@ -216,6 +227,15 @@ impl TwoCopies {
         self.place = Place::ToDevice(Arc::clone(&copy));
         monitor::after([copy], &pool::JOBS, move || drop(bytes));
         Ok(())
+    }
+
+    fn describe(&self, name: &'static str, bytes: usize) -> Work {
+        let address = self.start.address();
+        Work::Move {
+            name,
+            bytes,
+            address,
+        }
     }
 
     fn label(&self) -> Label {

@@ -29,6 +29,7 @@ pub(crate) struct Part {
 }
 
 pub(crate) fn compile(source: &SyclSource<'_>) -> Result<Compiled> {
+    let _traced = crate::recorder::start(|| super::describe::unfinished("build of SYCL C++"));
     let CachedProgram { binary, log, .. } = through_cache(source, &Compiler::find()?)?;
     let syclbin = Syclbin::parse(&binary)?;
     if let Some(name) = (source.names.iter()).find(|name| !syclbin.registered.contains_key(*name)) {

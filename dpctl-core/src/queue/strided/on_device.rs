@@ -11,6 +11,7 @@ use crate::error::Result;
 use crate::event::Event;
 use crate::kernel::{Kernel, KernelBundle};
 use crate::queue::Queue;
+use crate::queue::launch::Purpose;
 use crate::range::{AxisOrder, Extents, NdRange};
 use crate::strides::{Axis, Transfer};
 use crate::sync::Mutex;
@@ -97,8 +98,12 @@ impl Queue {
             local: Some(extents(group)?),
             offset: None,
         };
+        let purpose = Purpose::Strided {
+            is_copy: pattern.is_none(),
+            bytes: transfer.bytes(),
+        };
         // SAFETY: the caller's promise. The kernel touches each word of the transfer once, and no other.
-        unsafe { self.launch_with(&kernel, &range, &args, None, after) }
+        unsafe { self.launch_with(&kernel, &range, &args, purpose, after) }
     }
 
     fn strided_kernel(&self, variant: Variant) -> Result<Kernel> {

@@ -3,7 +3,9 @@
 use crate::cl;
 use crate::error::Result;
 use crate::memory::Operand;
+use crate::queue::describe;
 use crate::queue::fill_plan::Pattern;
+use crate::recorder::Work;
 use crate::schedule::Label;
 use crate::strides::{Axis, Transfer};
 use crate::threads::team;
@@ -47,6 +49,10 @@ impl HostTransfer {
             Input::Memory(_) => Label::Copy { bytes },
             Input::Pattern(_) => Label::Fill { bytes },
         }
+    }
+
+    pub(in crate::queue) fn describe(&self) -> Work {
+        describe::strided(matches!(self.from, Input::Memory(_)), self.bytes())
     }
 
     /// Does the work on up to `threads` of the host's threads, this one included.

@@ -42,7 +42,7 @@ impl Submission<'_> {
         };
         timeline.backend().driver.tuning.few_events
             && timeline.is_in_order
-            && !timeline.is_profiling
+            && !(timeline.is_profiling || self.is_traced)
             && !timeline.is_exported()
             && dependencies.explicit == 0
             && dependencies.commands.iter().all(is_harmless)
@@ -64,7 +64,7 @@ impl Submission<'_> {
         {
             self.close_burst()?;
         }
-        launch(&self.timeline.native)?;
+        launch(self.timeline.native())?;
         self.flush();
         if let Some(burst) = self.open_burst() {
             burst.add_to_burst(&label, commands);
@@ -98,7 +98,7 @@ impl Submission<'_> {
         dependencies: Dependencies,
         command: impl FnOnce(cl::Enqueue) -> Result<cl::Event>,
     ) -> Result<Arc<Command>> {
-        let event = Arc::new(command(self.timeline.native.after(&WaitList::default()))?);
+        let event = Arc::new(command(self.timeline.native().after(&WaitList::default()))?);
         self.give_burst_its_event(Arc::clone(&event));
         let follows = self.next_follows();
         let command = self.record(label, None, dependencies, follows);
@@ -119,7 +119,11 @@ impl Submission<'_> {
             return Ok(());
         }
         self.seal_burst();
-        let marker = self.timeline.native.after(&WaitList::default()).marker()?;
+        let marker = self
+            .timeline
+            .native()
+            .after(&WaitList::default())
+            .marker()?;
         self.give_burst_its_event(marker.into());
         Ok(())
     }

@@ -5,6 +5,7 @@ mod driven;
 mod lingering;
 mod order;
 mod submission;
+mod tracing;
 
 use std::collections::VecDeque;
 use std::ops::Range;
@@ -18,6 +19,7 @@ use self::driven::Backlog;
 use self::lingering::QueueKind;
 use self::order::Order;
 pub(crate) use self::submission::Submission;
+use self::tracing::Tracing;
 use super::command::Origin;
 use super::failures::{ErrorHandler, Failures};
 use super::{Command, Commands, Scheduler};
@@ -25,7 +27,7 @@ use crate::backend::Backend;
 use crate::device::Device;
 use crate::error::Result;
 use crate::sync::{AtomicBool, AtomicU64, Mutex, Ordering};
-use crate::{cl, os};
+use crate::{cl, os, recorder};
 
 /// Commands have consecutive *positions* on their timeline.
 ///
@@ -34,6 +36,7 @@ use crate::{cl, os};
 pub(crate) struct Timeline {
     /// Shared so that it can linger after the timeline is gone.
     native: Arc<cl::Queue>,
+    tracing: Tracing,
     scheduler: Arc<Scheduler>,
     /// Whether the native queue is in order, which it may be although the user did not ask.
     is_in_order: bool,
@@ -118,7 +121,7 @@ impl Timeline {
             Some(native) => native,
             None => cl::Queue::new(&backend.handle, device.handle(), properties)?.into(),
         };
-        let mut timeline = Self::new(scheduler, native, properties, handler);
+        let mut timeline = Self::new(scheduler, device, native, properties, handler);
         let state = timeline.state.get_mut();
         (state.reusable_as, state.is_reused) = (kind, is_reused);
         Ok(Arc::new(timeline))
@@ -127,16 +130,18 @@ impl Timeline {
     /// Wraps a native queue that other code made.
     pub(crate) fn adopt(
         scheduler: &Arc<Scheduler>,
+        device: &Device,
         native: cl::Queue,
         handler: Option<ErrorHandler>,
     ) -> Result<Arc<Self>> {
         let properties = native.properties()?;
-        Ok(Self::new(scheduler, native.into(), properties, handler).into())
+        Ok(Self::new(scheduler, device, native.into(), properties, handler).into())
     }
 
     #[inline]
     fn new(
         scheduler: &Arc<Scheduler>,
+        device: &Device,
         native: Arc<cl::Queue>,
         properties: u64,
         handler: Option<ErrorHandler>,
@@ -144,6 +149,7 @@ impl Timeline {
         let is_in_order = properties & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE == 0;
         Self {
             native,
+            tracing: Tracing::new(device),
             scheduler: Arc::clone(scheduler),
             is_in_order,
             is_profiling: properties & CL_QUEUE_PROFILING_ENABLE != 0,
@@ -172,7 +178,7 @@ impl Timeline {
     }
 
     pub(crate) fn native(&self) -> &cl::Queue {
-        &self.native
+        self.current()
     }
 
     #[inline]
@@ -256,8 +262,11 @@ impl Timeline {
 
         let mut submission = Submission {
             timeline: self,
+            is_traced: recorder::is_on(),
+            description: None,
             state: self.state.lock(),
         };
+        submission.choose_native_queue();
         let before = self.submitted();
         let result = work(&mut submission);
         if self.is_driven() {
@@ -444,6 +453,9 @@ impl Drop for Timeline {
         let deadlocks = (self.scheduler.backend.driver.workarounds).early_release_deadlocks;
         if has_run && deadlocks && !self.is_in_order && !os::is_forked() {
             lingering::add(&self.native, &self.scheduler, state.reusable_as);
+            if let Some(twin) = self.tracing.twin.get() {
+                lingering::add(twin, &self.scheduler, None);
+            }
         }
     }
 }

@@ -135,14 +135,14 @@ fn marker_after_nothing(timeline: &Timeline) -> Result<cl::Event> {
     };
     let mut wait = WaitList::default();
     wait.push(completed);
-    timeline.native.after(&wait).marker()
+    timeline.native().after(&wait).marker()
 }
 
 /// Makes up for the profiling times that the marker or barrier just enqueued may lack.
 fn with_times(timeline: &Timeline, event: cl::Event) -> Result<cl::Event> {
     let workarounds = &timeline.backend().driver.workarounds;
     if timeline.is_profiling && workarounds.only_plain_markers_have_times {
-        return timeline.native.after(&WaitList::default()).marker();
+        return timeline.native().after(&WaitList::default()).marker();
     }
     Ok(event)
 }

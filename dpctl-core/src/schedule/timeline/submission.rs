@@ -6,6 +6,7 @@ use super::{State, Timeline};
 use crate::backend::Backend;
 use crate::cl::{self, Enqueue, WaitList};
 use crate::error::{Result, error};
+use crate::recorder::{Time, Work};
 use crate::schedule::command::Origin;
 use crate::schedule::{Command, Dependencies, Label};
 use crate::sync::{MutexGuard, Ordering};
@@ -17,6 +18,9 @@ use crate::sync::{MutexGuard, Ordering};
 pub(crate) struct Submission<'a> {
     pub(super) timeline: &'a Arc<Timeline>,
     pub(super) state: MutexGuard<'a, State>,
+    pub(super) is_traced: bool,
+    /// What the next command [does](Self::describe), and when that was said.
+    pub(super) description: Option<Box<(Work, Time)>>,
 }
 
 impl<'a> Submission<'a> {
@@ -90,7 +94,7 @@ impl<'a> Submission<'a> {
         if let Some(barrier) = self.emulated_barrier().filter(|barrier| is_listed(barrier)) {
             wait.push(barrier.existing_event().ok_or_else(unmarked)?);
         }
-        let event = command(timeline.native.after(&wait))?;
+        let event = command(timeline.native().after(&wait))?;
         self.flush();
         Ok(event)
     }
@@ -100,7 +104,7 @@ impl<'a> Submission<'a> {
     pub(super) fn flush(&self) {
         let timeline = self.timeline;
         if !timeline.backend().driver.tuning.skip_flush && !timeline.is_driven() {
-            let native = Arc::clone(&timeline.native);
+            let native = Arc::clone(timeline.current());
             timeline
                 .scheduler
                 .retry_until_done(move || native.flush(), || {});
@@ -122,7 +126,11 @@ impl<'a> Submission<'a> {
             position,
             follows,
         };
+        let traced = (self.is_traced).then(|| self.traced(&label, event.as_ref(), &dependencies));
         let command = Command::new(label, origin, event, dependencies);
+        if let Some(Some(traced)) = traced {
+            command.trace(traced);
+        }
         self.list_for_fence();
         if timeline.is_exported() {
             self.list_for_waits();

@@ -8,6 +8,7 @@ mod descriptors;
 mod ls;
 mod output;
 mod sanitize;
+mod trace;
 mod translate;
 
 use std::io::{self, Write};
@@ -46,6 +47,8 @@ enum Command {
     /// Measure launch latency and memory bandwidth on each device
     #[command(after_help = FILTER_HELP)]
     Bench(bench::Options),
+    /// Run a program, and report where its time goes
+    Trace(trace::Options),
     /// Run a program, and report its writes out of bounds, other misuses of memory, and leaks
     Sanitize(sanitize::Options),
 }
@@ -80,6 +83,7 @@ fn main() -> ExitCode {
         Command::Build(options) => build::run(&options, out),
         Command::Translate(options) => translate::run(&options, out),
         Command::Bench(options) => bench::run(&options, out),
+        Command::Trace(options) => trace::run(&options, out),
         Command::Sanitize(options) => sanitize::run(&options),
     };
     let Err(error) = result.and_then(|()| Ok(out.flush()?)) else {

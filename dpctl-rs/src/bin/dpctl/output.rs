@@ -4,6 +4,7 @@ use std::fmt::Display;
 use std::io::{self, IsTerminal, Write};
 
 use dpctl::Device;
+pub(crate) use dpctl_core::trace::size;
 
 /// Writes `rows` with their columns aligned.
 pub(crate) fn table<const N: usize>(
@@ -21,18 +22,6 @@ pub(crate) fn table<const N: usize>(
             .collect();
         writeln!(out, "{indent}{}", cells.join("  ").trim_end())
     })
-}
-
-/// A size for people, such as `15.6 GiB`.
-pub(crate) fn size(bytes: u64) -> String {
-    match bytes.max(1).ilog2() / 10 {
-        0 => format!("{bytes} B"),
-        power => {
-            let unit = ["KiB", "MiB", "GiB", "TiB", "PiB", "EiB"][power as usize - 1];
-            let number = format!("{:.1}", bytes as f64 / (1u64 << (10 * power)) as f64);
-            format!("{} {unit}", number.trim_end_matches(".0"))
-        }
-    }
 }
 
 /// A line that names `device`.
