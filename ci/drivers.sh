@@ -47,6 +47,7 @@ install_driver() {
 # those of install_driver, `discrete` (the test driver over PoCL), `buffer` (PoCL on the buffer tier)
 # and `default` (change nothing).
 use_driver() {
+    [[ $1 != @(buffer|rusticl|oclgrind) ]] || export DPCTL_TEST_WITHOUT_SVM=1
     case $1 in
     default) ;;
     discrete)

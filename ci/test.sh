@@ -9,8 +9,8 @@
 # shellcheck source=ci/lib.sh
 source "$(dirname "$0")/lib.sh"
 
-read -ra configurations <<<"${DRIVERS:-pocl intel discrete}"
-required=${REQUIRE:-pocl discrete}
+read -ra configurations <<<"${DRIVERS:-pocl intel discrete buffer rusticl}"
+required=${REQUIRE:-pocl discrete buffer}
 # These two have stages of their own in .ci/run.
 packages=(--workspace --exclude xtask --exclude dpctl-growth --all-features)
 debug=$(target_dir)/debug
@@ -73,9 +73,22 @@ run() {
     while read -r skip; do skipped_on[$skip]+=" $configuration"; done < <(sort -u "$skips")
 }
 
+# nextest FILTERSET ARGUMENT...: the arguments have been seen to match tests in one suite or another.
+# shellcheck disable=SC2317 # `run` calls it
+nextest() {
+    cargo nextest run "${packages[@]}" --cargo-quiet --no-tests=pass --filterset "$1" -- "${@:2}"
+}
+
+driverless="kind(lib) or package(dpctl-spirv)"
+run default unit nextest "$driverless" "$@"
 for configuration in "${present[@]}"; do
-    run "$configuration" "Rust and C" cargo nextest run "${packages[@]}" --cargo-quiet --no-tests=fail -- "$@"
+    tests="not ($driverless)"
+    # The test driver's own tests are about SVM.
+    [[ $configuration != @(buffer|rusticl|oclgrind) ]] || tests+=" and not package(dpctl-test-utils)"
+    run "$configuration" "Rust and C" nextest "$tests" "$@"
     (($#)) || run "$configuration" Python limited 600 ci/python-test.sh
+    # A test that chooses its own driver would do the same again.
+    export DPCTL_TEST_LATER_CONFIGURATION=1
 done
 (($#)) || run "${present[0]}" doctests limited 600 cargo test "${packages[@]}" --quiet --no-fail-fast --doc
 

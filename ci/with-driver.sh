@@ -4,7 +4,7 @@
 # shellcheck source=ci/lib.sh
 source "$(dirname "$0")/lib.sh"
 
-(($# >= 2)) || die "usage: $0 default|pocl|intel|discrete|pocl7|oclgrind COMMAND..."
+(($# >= 2)) || die "usage: $0 default|pocl|intel|discrete|buffer|rusticl|pocl7|oclgrind COMMAND..."
 caller_folder=$OLDPWD
 need use_driver "$1"
 cd "$caller_folder"

@@ -5,7 +5,7 @@ use opencl_sys::{CL_MEM_SVM_ATOMICS, CL_MEM_SVM_FINE_GRAIN_BUFFER};
 use crate::arg::UsmKind;
 use crate::cl;
 use crate::device::{Aspect, Device, DeviceType, MemoryTier};
-use crate::driver::Driver;
+use crate::driver::{Driver, SubBuffers};
 use crate::error::{Result, bail};
 use crate::sync::{AtomicBool, Ordering};
 
@@ -36,7 +36,7 @@ impl Backend {
             cl::serialize_calls();
         }
         let mut tier = Device::common_memory_tier(&devices);
-        let mut usm = operations(tier, &handle, &devices);
+        let mut usm = operations(tier, &devices);
         if driver.workarounds.may_overstate_memory
             && tier > MemoryTier::Buffer
             && let Err(error) = try_out(&usm, &handle, &devices[0])
@@ -46,7 +46,7 @@ impl Backend {
                 devices[0]
             );
             tier = MemoryTier::Buffer;
-            usm = operations(tier, &handle, &devices);
+            usm = operations(tier, &devices);
         }
         if tier == MemoryTier::Buffer {
             driver.forget_svm();
@@ -82,7 +82,7 @@ impl Backend {
 
     /// Whether a sub-buffer at `offset` works, if the driver agrees to make one.
     pub(crate) fn may_start_sub_buffer(&self, offset: usize) -> bool {
-        self.driver.guarantees.sub_buffers_start_anywhere
+        self.driver.guarantees.sub_buffers == SubBuffers::Addresses
             || offset.is_multiple_of(self.sub_buffer_alignment())
     }
 
@@ -119,11 +119,7 @@ impl Backend {
 }
 
 /// The memory operations of `tier`. `devices` is not empty.
-fn operations(
-    tier: MemoryTier,
-    context: &cl::Context,
-    devices: &[Device],
-) -> Result<Option<cl::Usm>> {
+fn operations(tier: MemoryTier, devices: &[Device]) -> Result<Option<cl::Usm>> {
     Ok(Some(match tier {
         MemoryTier::IntelUsm => cl::Usm::Intel(cl::IntelUsm::load(devices[0].platform().handle())?),
         MemoryTier::FineSvm => {
@@ -140,7 +136,7 @@ fn operations(
             let alignment = sub_buffer_alignment(devices)
                 .clamp(128, 4096)
                 .next_power_of_two();
-            cl::Usm::Buffers(cl::Buffers::new(context, alignment)?)
+            cl::Usm::Buffers(cl::Buffers::new(alignment))
         }
         MemoryTier::None => return Ok(None),
     }))

@@ -239,11 +239,12 @@ impl Event {
             let submitted = time(first, CL_PROFILING_COMMAND_SUBMIT)?;
             submit = if submitted == 0 { start } else { submitted };
         }
-        Ok(Profile {
-            submit,
-            start,
-            end: time(last, CL_PROFILING_COMMAND_END)?,
-        })
+        let end = time(last, CL_PROFILING_COMMAND_END)?;
+        // Mesa 22's rusticl gives every command the times 0, 1, 2 and 3.
+        if end <= 3 {
+            bail!(Profiling, "the event has no times: its driver has no clock");
+        }
+        Ok(Profile { submit, start, end })
     }
 
     /// The OpenCL event. With `retain`, the caller gets a reference of its own to release.

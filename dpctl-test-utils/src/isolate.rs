@@ -24,7 +24,8 @@ thread_local! {
 /// The child runs the current `#[test]` again from its start, so what precedes the call happens in
 /// both processes. It exits when `body` returns, so what follows happens in the parent only. A
 /// test may make several calls, each with its own child, but may not nest them. If the setup names
-/// an absent driver, the call is reported as skipped.
+/// an absent driver, the call is reported as skipped. If it names any, the call is made only for the
+/// first configuration of a `make test`, since the others would repeat it.
 #[track_caller]
 pub fn isolated(setup: Setup, body: impl FnOnce()) {
     if let Some((output, finished)) = run(&setup, body) {
@@ -56,6 +57,9 @@ fn run(setup: &Setup, body: impl FnOnce()) -> Option<(Output, bool)> {
         if call == wanted {
             run_as_child(progress.as_ref(), body);
         }
+        return None;
+    }
+    if setup.is_repeat() {
         return None;
     }
     if let Some(reason) = setup.unavailable() {

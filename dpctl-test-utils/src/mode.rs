@@ -39,6 +39,16 @@ pub enum Mode {
     OpenCl12,
 }
 
+impl Mode {
+    /// Whether it imitates a driver that has shared virtual memory.
+    pub(crate) fn needs_svm(self) -> bool {
+        matches!(
+            self,
+            Self::Discrete | Self::Strict | Self::Quirk(_) | Self::Name(_) | Self::NvidiaName
+        )
+    }
+}
+
 /// A type for [`Mode::DeviceType`].
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum DeviceType {

@@ -11,6 +11,11 @@ use crate::test_driver::{self, MODES_VARIABLE};
 use crate::{Driver, Mode, Output, Vendor, process};
 
 const SELECTOR_VARIABLE: &str = "ONEAPI_DEVICE_SELECTOR";
+const TIER_VARIABLE: &str = "DPCTL_MEMORY_TIER";
+/// Set by the configurations that are on the buffer tier.
+const WITHOUT_SVM_VARIABLE: &str = "DPCTL_TEST_WITHOUT_SVM";
+/// Set for each configuration of a run but the first.
+const LATER_VARIABLE: &str = "DPCTL_TEST_LATER_CONFIGURATION";
 
 /// How a child process differs from this one.
 ///
@@ -37,13 +42,14 @@ impl Setup {
         self
     }
 
-    /// Turns the test driver on, and adds a mode.
+    /// Turns the test driver on, and adds a mode. One that imitates another driver needs SVM, so it
+    /// replaces a configuration that has none by PoCL.
     pub fn mode(mut self, mode: Mode) -> Self {
         self.modes.get_or_insert_default().push(mode);
         self
     }
 
-    /// Replaces the current configuration (drivers, modes and device selector) by this driver.
+    /// Replaces the current configuration (drivers, modes, tier and device selector) by this driver.
     /// Further calls add drivers. Where one is absent, [`isolated`](crate::isolated) skips.
     pub fn driver(mut self, driver: Driver) -> Self {
         self.drivers.get_or_insert_default().push(driver);
@@ -104,10 +110,25 @@ impl Setup {
 
     /// Why this machine cannot provide the setup, if it cannot: a reason for [`skip!`](crate::skip).
     pub fn unavailable(&self) -> Option<String> {
-        self.drivers
+        self.drivers()?
             .iter()
-            .flatten()
             .find_map(|driver| driver.library().err())
+    }
+
+    /// Whether this is the same on every configuration, and an earlier one of this run has had it.
+    pub(crate) fn is_repeat(&self) -> bool {
+        self.drivers().is_some() && env::var_os(LATER_VARIABLE).is_some()
+    }
+
+    /// The drivers that replace the current configuration, if any do.
+    fn drivers(&self) -> Option<&[Driver]> {
+        let needs_svm = self.modes.iter().flatten().any(|mode| mode.needs_svm());
+        match &self.drivers {
+            None if needs_svm && env::var_os(WITHOUT_SVM_VARIABLE).is_some() => {
+                Some(&[Driver::Pocl])
+            }
+            drivers => drivers.as_deref(),
+        }
     }
 
     /// Runs any command in this setup, with a temporary folder of its own as `TMPDIR`.
@@ -117,13 +138,13 @@ impl Setup {
     pub fn run(&self, command: &mut Command) -> Output {
         let scratch = tempfile::tempdir().expect("no temporary folder");
         command.env("TMPDIR", scratch.path());
-        if let Some(drivers) = &self.drivers {
+        if let Some(drivers) = self.drivers() {
             select_drivers(command, drivers, &scratch.path().join("vendors"));
         }
         if let Some(modes) = &self.modes {
             let inherited = env::var(MODES_VARIABLE)
                 .ok()
-                .filter(|_| self.drivers.is_none());
+                .filter(|_| self.drivers().is_none());
             let words: Vec<_> = inherited
                 .into_iter()
                 .chain(modes.iter().map(Mode::to_string))
@@ -158,6 +179,8 @@ fn select_drivers(command: &mut Command, drivers: &[Driver], folder: &Path) {
         LIBRARY_VARIABLE,
         MODES_VARIABLE,
         SELECTOR_VARIABLE,
+        TIER_VARIABLE,
+        WITHOUT_SVM_VARIABLE,
     ] {
         command.env_remove(name);
     }

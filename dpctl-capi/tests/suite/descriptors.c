@@ -230,9 +230,9 @@ TEST(listed_descriptors_are_the_drivers) { for_each_device(check_lists); }
 
 static void check_aspects(void) {
     uint64_t type = number(CL_DEVICE_TYPE);
-    bool usm = number(CL_DEVICE_SVM_CAPABILITIES) != 0;
     const char *tier = OWN(DPCTLDevice_GetMemoryTier(device));
-    CHECK(usm == (strcmp(tier, "none") != 0));
+    bool usm = strcmp(tier, "none") != 0;
+    CHECK(number(CL_DEVICE_SVM_CAPABILITIES) != 0 || !strcmp(tier, "buffer"));
     bool coherent = !strcmp(tier, "fine") || !strcmp(tier, "usm");
     bool expected[ext_oneapi_ipc_memory + 1] = {
         [cpu] = type & CL_DEVICE_TYPE_CPU,

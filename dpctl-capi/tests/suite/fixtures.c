@@ -147,6 +147,7 @@ void use_test_driver(const char *modes) {
     const char *library = getenv("DPCTL_TEST_DRIVER_LIBRARY"),
                *inherited = getenv("DPCTL_TEST_DRIVER");
     if (!library) skip("DPCTL_TEST_DRIVER_LIBRARY does not name the test driver");
+    if (strstr(modes, "discrete") && getenv("DPCTL_TEST_WITHOUT_SVM")) skip("it needs SVM");
     char all[256];
     snprintf(all, sizeof all, "%s%s%s", inherited ? inherited : "", inherited && *modes ? "," : "",
              modes);

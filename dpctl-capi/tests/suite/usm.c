@@ -161,6 +161,7 @@ TEST(host_and_kernel_take_turns_on_the_coarse_tier) {
         WAIT(add(kernel, queue, data, 1, 1, NULL));
     }
     CHECK(*data == 220);
+    if (SAME_TEXT(DPCTLDevice_GetMemoryTier(OWN(DPCTLQueue_GetDevice(queue))), "buffer")) return;
 
     int **table = (int **)shared_ints(queue, 2);
     *table = data;
@@ -218,9 +219,14 @@ TEST(an_eager_copy_keeps_its_order_when_its_patience_runs_out) {
     CHECK(copy[0] == 8);
 }
 
-TEST(a_driver_without_svm_refuses_to_allocate) {
+TEST(a_driver_without_svm_has_memory_but_no_stored_pointers) {
     use_test_driver("opencl-1.2");
     DPCTLSyclQueueRef queue = new_queue(DPCTL_IN_ORDER);
-    CHECK(SAME_TEXT(DPCTLDevice_GetMemoryTier(OWN(DPCTLQueue_GetDevice(queue))), "none"));
-    REFUSED(DPCTLmalloc_host(64, queue), UNSUPPORTED, "");
+    CHECK(SAME_TEXT(DPCTLDevice_GetMemoryTier(OWN(DPCTLQueue_GetDevice(queue))), "buffer"));
+    int *data = shared_ints(queue, 2);
+    data[0] = data[1] = 10;
+    WAIT(add(kernel_named(queue, "add"), queue, data + 1, 1, 1, NULL));
+    CHECK(data[0] == 10 && data[1] == 11);
+    REFUSED(DPCTLUSM_SetIndirectUse((DPCTLSyclUSMRef)data, OWN(DPCTLQueue_GetContext(queue)), true),
+            UNSUPPORTED, "an argument of its own");
 }

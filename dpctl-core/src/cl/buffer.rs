@@ -10,17 +10,12 @@ use super::{Context, Enqueue, Event, Mem, call, create, info};
 use crate::error::Result;
 
 impl Mem {
-    /// A buffer wherever the driver likes to keep one.
-    pub(crate) fn new(context: &Context, bytes: usize) -> Result<Self> {
-        Self::with_flags(context, CL_MEM_READ_WRITE, bytes)
-    }
-
     /// A buffer in page-locked host memory.
     pub(crate) fn pinned(context: &Context, bytes: usize) -> Result<Self> {
-        Self::with_flags(context, CL_MEM_READ_WRITE | CL_MEM_ALLOC_HOST_PTR, bytes)
+        Self::new(context, CL_MEM_READ_WRITE | CL_MEM_ALLOC_HOST_PTR, bytes)
     }
 
-    fn with_flags(context: &Context, flags: cl_mem_flags, bytes: usize) -> Result<Self> {
+    pub(super) fn new(context: &Context, flags: cl_mem_flags, bytes: usize) -> Result<Self> {
         // SAFETY: the handle is live, no memory is passed, and the new reference is ours.
         unsafe {
             Self::own(create!(clCreateBuffer(

@@ -7,8 +7,8 @@
 use std::alloc::{self, Layout};
 use std::collections::HashMap;
 use std::ptr::NonNull;
-use std::sync::Arc;
 use std::sync::atomic::AtomicU8;
+use std::sync::{Arc, OnceLock};
 
 use opencl_sys::*;
 
@@ -26,7 +26,7 @@ pub(crate) struct Buffers {
     /// aligned is also at a well aligned offset.
     alignment: usize,
     /// What a command with no effect reads.
-    scratch: Mem,
+    scratch: OnceLock<Mem>,
 }
 
 struct Region {
@@ -41,12 +41,12 @@ enum Addresses {
 }
 
 impl Buffers {
-    pub(crate) fn new(context: &Context, alignment: usize) -> Result<Self> {
-        Ok(Self {
+    pub(crate) fn new(alignment: usize) -> Self {
+        Self {
             regions: RwLock::default(),
             alignment,
-            scratch: Mem::new(context, 1)?,
-        })
+            scratch: OnceLock::new(),
+        }
     }
 
     pub(super) fn allocate(&self, context: &Context, kind: UsmKind, bytes: usize) -> Result<usize> {
@@ -61,7 +61,7 @@ impl Buffers {
             Addresses::Reserved(range) => range.start(),
             Addresses::HostCopy(copy) => copy.start.as_ptr().expose_provenance(),
         };
-        let buffer = Mem::new(context, bytes)?;
+        let buffer = Mem::new(context, CL_MEM_READ_WRITE, bytes)?;
         let region = Region {
             buffer,
             bytes,
@@ -168,7 +168,16 @@ impl Buffers {
 
     pub(super) fn empty_copy(&self, next: Enqueue) -> Result<Event> {
         static UNREAD: AtomicU8 = AtomicU8::new(0);
-        let (to, from) = (UNREAD.as_ptr().cast(), self.scratch.raw());
+        let scratch = match self.scratch.get() {
+            Some(scratch) => scratch,
+            None => {
+                // SAFETY: the queue keeps its context live.
+                let context = unsafe { Context::retain(next.queue.context()?) }?;
+                let made = Mem::new(&context, CL_MEM_READ_ONLY, 1)?;
+                self.scratch.get_or_init(|| made)
+            }
+        };
+        let (to, from) = (UNREAD.as_ptr().cast(), scratch.raw());
         // SAFETY: the byte is static and writable, and only the driver touches it.
         next.call(|q, n, wait, out| unsafe {
             call!(clEnqueueReadBuffer(
@@ -213,6 +222,13 @@ impl Buffers {
                 self.copy(next, start, on_host, bytes)
             },
         }
+    }
+}
+
+impl Drop for Buffers {
+    /// A region that was never freed is a lost device's, whose commands may still be writing it.
+    fn drop(&mut self) {
+        self.regions.write().drain().for_each(std::mem::forget);
     }
 }
 

@@ -103,7 +103,7 @@ pub(crate) struct Workarounds {
     /// A sampler whose type is a `typedef` is taken for a buffer, which crashes the launch. We refuse
     /// the launch.
     pub(crate) sampler_typedefs_crash: bool,
-    /// `CL_KERNEL_WORK_GROUP_SIZE` is 256 even for a kernel that runs in groups of 1024. We leave
+    /// `CL_KERNEL_WORK_GROUP_SIZE` is 256 or less even for a kernel that runs in groups of 1024. We leave
     /// that check to the driver.
     pub(crate) understates_group_size: bool,
     /// Some kernels that come from a binary prefer groups that are a multiple of zero. We report
@@ -111,6 +111,9 @@ pub(crate) struct Workarounds {
     pub(crate) zero_group_multiple: bool,
 
     // Programs
+    /// It answers a bad option as it does bad source, with this in the log and no word of the option.
+    /// We name the options in the error.
+    pub(crate) log_of_bad_options: Option<&'static str>,
     /// Asking for the kernel names of a program that has none crashes or fails. We count them first.
     pub(crate) names_need_kernels: bool,
     /// A program is invalid after its last release, though its kernels live on. We learn what we can
@@ -153,8 +156,8 @@ pub(crate) struct Guarantees {
     pub(crate) memory_is_ordinary: bool,
     /// A buffer made over any address in the driver's memory aliases it, however it is aligned.
     pub(crate) aliases_any_address: bool,
-    /// A sub-buffer that it agrees to make works, even at an offset that is not aligned as it states.
-    pub(crate) sub_buffers_start_anywhere: bool,
+    /// What a sub-buffer is to a kernel, on the buffer tier.
+    pub(crate) sub_buffers: SubBuffers,
     /// A kernel's `local` variables work when another kernel calls it.
     pub(crate) called_kernels_have_locals: bool,
     /// Freeing memory never waits for the device, so it needs no thread of its own.
@@ -163,6 +166,18 @@ pub(crate) struct Guarantees {
     pub(crate) reads_beside_kernels: bool,
     /// Maps and unmaps of at least this many bytes work while the host's pages are protected.
     pub(crate) moves_protected_pages_from: Option<usize>,
+}
+
+/// How much like a pointer into its buffer a sub-buffer is.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) enum SubBuffers {
+    /// A kernel may be unable to reach the bytes before its start, or to use two that overlap.
+    #[default]
+    Separate,
+    /// It is an address in its buffer, which must be aligned as the device states.
+    AlignedAddresses,
+    /// It is an address in its buffer, and works wherever the driver agrees to make one.
+    Addresses,
 }
 
 /// What makes a driver faster. No result depends on any of it.

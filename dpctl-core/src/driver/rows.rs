@@ -1,6 +1,6 @@
 //! One row for each driver that has been measured.
 
-use super::{Driver, Guarantees, Identity, RangeLimits, Tuning, Workarounds};
+use super::{Driver, Guarantees, Identity, RangeLimits, SubBuffers, Tuning, Workarounds};
 
 const UNLIMITED: RangeLimits = RangeLimits {
     items: [u64::MAX; 3],
@@ -59,6 +59,7 @@ fn pocl(
         guarantees: Guarantees {
             memory_is_ordinary: is_cpu,
             aliases_any_address: true,
+            sub_buffers: SubBuffers::AlignedAddresses,
             called_kernels_have_locals: true,
             free_never_blocks: true,
             ..Guarantees::default()
@@ -93,6 +94,8 @@ fn intel_cpu(Identity { is_cpu, .. }: Identity<'_>) -> Driver {
         guarantees: Guarantees {
             memory_is_ordinary: is_cpu,
             aliases_any_address: true,
+            sub_buffers: SubBuffers::AlignedAddresses,
+            called_kernels_have_locals: true,
             free_never_blocks: true,
             ..Guarantees::default()
         },
@@ -131,7 +134,7 @@ fn nvidia() -> Driver {
         },
         guarantees: Guarantees {
             aliases_any_address: true,
-            sub_buffers_start_anywhere: true,
+            sub_buffers: SubBuffers::Addresses,
             reads_beside_kernels: true,
             moves_protected_pages_from: Some(1 << 20),
             ..Guarantees::default()
@@ -152,14 +155,16 @@ fn oclgrind() -> Driver {
     let mut driver = unknown();
     driver.workarounds.user_events_block = true;
     driver.workarounds.is_not_thread_safe = true;
-    driver.guarantees.sub_buffers_start_anywhere = true;
+    driver.guarantees.sub_buffers = SubBuffers::Addresses;
     driver.guarantees.free_never_blocks = true;
     driver
 }
 
 fn rusticl() -> Driver {
     let mut driver = unknown();
-    driver.guarantees.sub_buffers_start_anywhere = true;
+    driver.workarounds.understates_group_size = true;
+    driver.workarounds.log_of_bad_options = Some("Couldn't create Clang invocation");
+    driver.guarantees.sub_buffers = SubBuffers::Addresses;
     driver.guarantees.called_kernels_have_locals = true;
     driver
 }

@@ -2,6 +2,7 @@
 //!
 //! Each becomes a sub-buffer if the driver can make one there. If it cannot, the launch goes to the
 //! kernel's [shifted](crate::program::shifted) twin, and if there is none, it is refused.
+//! On a driver whose sub-buffers may be more than addresses, the twin comes first.
 
 use std::sync::Arc;
 
@@ -11,6 +12,8 @@ use smallvec::SmallVec;
 use super::{Kernel, KernelBundle, KernelInfo};
 use crate::arg::{Arg, ScalarType};
 use crate::cl::{self, Location};
+use crate::device::Device;
+use crate::driver::SubBuffers;
 use crate::error::{Error, ErrorKind, Result, bail, error};
 use crate::program::Program;
 use crate::program::shifted::{self, Original};
@@ -71,14 +74,21 @@ impl Kernel {
         args: &[Arg],
         locations: &[Location],
     ) -> Result<Plan<'_>> {
+        let shifted = |twin| Plan::Shifted(twin, self.offsets(args, locations));
+        if self.context().backend().driver.guarantees.sub_buffers == SubBuffers::Separate {
+            match self.shifted() {
+                Ok(twin) => return Ok(shifted(twin)),
+                Err(fault) if fault.kind() == ErrorKind::Driver => return Err(fault),
+                Err(_) => {}
+            }
+        }
         let mut parts = Vec::new();
         for (index, location) in pointers(args, locations).filter(|(_, at)| at.offset() > 0) {
             match self.sub_buffer(buffers, location)? {
                 Some(part) => parts.push((index, part)),
                 None => {
                     let explain = |reason| self.cannot_pass(index, location.offset(), reason);
-                    let twin = self.shifted().map_err(explain)?;
-                    return Ok(Plan::Shifted(twin, self.offsets(args, locations)));
+                    return self.shifted().map(shifted).map_err(explain);
                 }
             }
         }
@@ -175,14 +185,20 @@ impl KernelBundle {
     fn build_shifted(&self) -> Result<Arc<Program>> {
         let (program, context) = (self.program(), self.context());
         let source = (program.rebuild.as_ref()).map_err(|why| error!(Unsupported, "{why}"))?;
-        let device = program.first_device();
+        // A program for a sub-device may have been built for its root, which the context lacks.
+        let target = program.first_device();
+        let is_within_target = |device: &&Device| device.lineage().any(|whole| whole == target);
+        let device = match context.devices().contains(target) {
+            true => target,
+            false => (context.devices().iter().find(is_within_target)).unwrap_or(target),
+        };
         // A module's own signatures are in SPIR-V's terms, and we need those of its translation.
         let as_source = (program.is_translated())
             .then(|| Self::compile_alone(context, device, source))
             .transpose()?;
         let plain = as_source.as_ref().map_or(program, Self::program);
         let originals = plain.kernels.iter().map(|signature| {
-            let info = KernelInfo::read(&plain.new_kernel(&signature.name)?, device)?;
+            let info = KernelInfo::read(&plain.new_kernel(&signature.name)?, target)?;
             Ok(Original {
                 signature,
                 group_size: info.required_work_group_size,

@@ -157,6 +157,10 @@ impl Memory {
             }
             Ok(())
         };
+        // On the buffer tier, the address after a region is ours too.
+        if let (Lookup::EndOfRegion(block), Some(_)) = (found, self.backend().buffers()) {
+            check_fit(block)?;
+        }
         let source = match found {
             Lookup::Inside(block) | Lookup::End(block) => {
                 check_fit(block)?;

@@ -9,7 +9,7 @@ use super::{Program, Source, Target, options, probe, ptx, signatures};
 use crate::cache::{self, CachedProgram};
 use crate::cl;
 use crate::device::Device;
-use crate::driver::pocl_cache;
+use crate::driver::{SubBuffers, pocl_cache};
 use crate::error::{Error, ErrorKind, Result, bail, error};
 use crate::schedule::exit;
 use crate::signature::Signature;
@@ -90,7 +90,8 @@ impl Recipe<'_> {
 
     /// Keeps in `program` what its [shifted](super::shifted) kernels will be built from.
     pub(super) fn prepare_to_shift(&self, program: &mut Program) {
-        let rarely_needs_them = self.device.driver().guarantees.sub_buffers_start_anywhere;
+        let rarely_needs_them =
+            self.device.driver().guarantees.sub_buffers == SubBuffers::Addresses;
         program.rebuild = match (&self.code, self.code.translated()) {
             _ if self.may_hold_state(program) => {
                 Err("its program may have variables, of which a second build would have its own")
@@ -171,7 +172,7 @@ impl Recipe<'_> {
             Form::Native(constants) => {
                 let words = spirv.module.words_for_driver();
                 let handle = cl::Program::with_spirv(self.context, bytemuck::cast_slice(&words))
-                    .map_err(|error| self.failure(error))?;
+                    .map_err(|error| self.failure(error, ""))?;
                 for constant in *constants {
                     handle.specialize(constant.id, constant.value)?;
                 }
@@ -238,11 +239,14 @@ impl Recipe<'_> {
         let log = handle.build_log(self.device.handle()).map(edit_log);
         match built {
             Ok(()) => log,
-            Err(error) => Err(self.failure(error).with_build_log(log.unwrap_or_default())),
+            Err(error) => {
+                let log = log.unwrap_or_default();
+                Err(self.failure(error, &log).with_build_log(log))
+            }
         }
     }
 
-    fn failure(&self, error: Error) -> Error {
+    fn failure(&self, error: Error, log: &str) -> Error {
         use opencl_sys::{CL_INVALID_BUILD_OPTIONS, CL_OUT_OF_HOST_MEMORY, CL_OUT_OF_RESOURCES};
 
         let what = match self.code {
@@ -251,8 +255,11 @@ impl Recipe<'_> {
             Code::Spirv(..) => "the SPIR-V module",
         };
         let (device, options) = (self.device, self.options);
+        let sign = device.driver().workarounds.log_of_bad_options;
+        let has_bad_options = error.opencl_code() == Some(CL_INVALID_BUILD_OPTIONS)
+            || sign.is_some_and(|sign| log.contains(sign));
         let (kind, doing) = match error.opencl_code() {
-            Some(CL_INVALID_BUILD_OPTIONS) => (
+            _ if has_bad_options => (
                 ErrorKind::Build,
                 format!("{device} refuses the build options `{options}`"),
             ),

@@ -158,8 +158,9 @@ fn opencl_1_2_lists_and_answers() {
             let device = default_device();
             check_descriptors(&device);
             let info = device.info();
-            assert_eq!(device.memory_tier(), MemoryTier::None);
-            assert!(!device.has(Aspect::UsmDeviceAllocations));
+            assert_eq!(device.memory_tier(), MemoryTier::Buffer);
+            assert!(device.has(Aspect::UsmDeviceAllocations));
+            assert!(!device.has(Aspect::UsmAtomicSharedAllocations));
             assert_eq!((info.max_num_sub_groups, info.sub_groups), (1, false));
             assert_eq!(info.atomics.memory_orders, MemoryOrders::RELAXED);
             assert!(info.spirv_versions.is_empty());

@@ -137,7 +137,7 @@ fn a_pointer_that_cannot_be_right_is_refused() {
             assert_eq!(ordinary, 6);
         }
         refused => {
-            assert_eq!(rig.context.memory_tier(), MemoryTier::CoarseSvm);
+            assert!(rig.context.memory_tier() <= MemoryTier::CoarseSvm);
             assert_refused(refused, ErrorKind::InvalidPointer, &["not in any USM"]);
         }
     }

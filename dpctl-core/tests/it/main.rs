@@ -5,6 +5,7 @@
     reason = "the helpers of tests fail by panicking too"
 )]
 
+mod buffer_tier;
 mod bundle;
 mod burst;
 mod cache;

@@ -1,7 +1,7 @@
 //! Allocation, the registry, the pool and deferred free.
 
 use dpctl_core::*;
-use dpctl_test_utils::{Driver, Mode, Setup, isolated, test_driver};
+use dpctl_test_utils::{Driver, Setup, isolated, test_driver};
 
 use crate::rig::*;
 
@@ -305,22 +305,12 @@ fn a_hundred_thousand_allocations_are_distinct_and_share_few_regions() {
 }
 
 #[test]
-fn a_driver_without_svm_gives_a_clear_error() {
-    let oclgrind = Setup::new().driver(Driver::Oclgrind);
-    for setup in [Setup::new().mode(Mode::OpenCl12), oclgrind] {
-        isolated(setup, || {
-            let queue = Queue::cached(&default_device()).unwrap();
-            let result = queue.allocate(AllocationRequest::new(UsmKind::Device, 8));
-            assert_refused(
-                result,
-                ErrorKind::Unsupported,
-                &[queue.device().name(), "OpenCL 2.0"],
-            );
-            queue.barrier(&[]).unwrap().wait().unwrap();
-            match queue.host_task(&[], |_| Ok(())) {
-                Ok(task) => task.wait().unwrap(),
-                refused => assert_refused(refused, ErrorKind::Unsupported, &["host task"]),
-            }
-        });
-    }
+fn the_tier_none_allocates_nothing_and_says_why() {
+    isolated(Setup::new().env("DPCTL_MEMORY_TIER", "none"), || {
+        let queue = Queue::cached(&default_device()).unwrap();
+        assert!(!queue.device().has(Aspect::UsmDeviceAllocations));
+        let result = queue.allocate(AllocationRequest::new(UsmKind::Device, 8));
+        assert_refused(result, ErrorKind::Unsupported, &["DPCTL_MEMORY_TIER"]);
+        queue.host_task(&[], |_| Ok(())).unwrap().wait().unwrap();
+    });
 }

@@ -53,11 +53,15 @@ pub(crate) fn default_device() -> Device {
 }
 
 /// Runs `body` in a process for each tier, or reports that the driver lacks it. `setup` must not
-/// name a driver.
+/// name a driver. The buffer tier has configurations of its own, which have no other.
 pub(crate) fn on_every_tier(setup: Setup, body: impl Fn()) {
-    use MemoryTier::{CoarseSvm, FineSvm, IntelUsm};
+    use MemoryTier::{Buffer, CoarseSvm, FineSvm, IntelUsm};
 
-    for tier in [IntelUsm, FineSvm, CoarseSvm] {
+    let tiers: &[_] = match default_device().memory_tier() {
+        Buffer => &[Buffer],
+        _ => &[IntelUsm, FineSvm, CoarseSvm],
+    };
+    for &tier in tiers {
         isolated(
             setup.clone().env("DPCTL_MEMORY_TIER", tier.to_string()),
             || {

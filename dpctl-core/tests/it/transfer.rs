@@ -297,7 +297,7 @@ fn another_contexts_host_memory_serves_a_copy_and_outlives_it() {
     );
     let gate = Gate::on(&rig.queue);
     let result = copy(&rig.queue, x.as_ptr(), source.as_ptr(), 256, &[]);
-    if other.context.memory_tier() == MemoryTier::CoarseSvm {
+    if other.context.memory_tier() <= MemoryTier::CoarseSvm {
         return assert_refused(result, ErrorKind::ContextMismatch, &["another context"]);
     }
     drop(source);

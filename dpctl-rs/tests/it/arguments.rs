@@ -92,6 +92,9 @@ fn vectors_structs_local_memory_and_optional_buffers_arrive() {
 fn a_buffer_behind_a_stored_pointer_is_ordered_and_moved() {
     also_discrete(|| {
         let queue = unordered();
+        if queue.context().memory_tier() == dpctl::MemoryTier::Buffer {
+            dpctl_test_utils::skip!("the buffer tier has no stored pointers");
+        }
         let mut target = SharedBuffer::from_slice(&queue, &[41]).unwrap();
         let table = queue
             .upload(&[target.as_ptr().expose_provenance() as u64])

@@ -166,7 +166,7 @@ fn an_allocation_above_the_limit_leaves_the_queue_working() {
 
 #[test]
 fn a_device_without_unified_memory_says_so() {
-    isolated(Setup::new().driver(Driver::Oclgrind), || {
+    isolated(Setup::new().env("DPCTL_MEMORY_TIER", "none"), || {
         refused(
             Queue::new().unwrap().upload(&[1]),
             Unsupported,

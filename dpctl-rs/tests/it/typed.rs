@@ -51,7 +51,15 @@ fn a_typed_kernel_takes_every_sort_of_argument() {
     let mut target = queue.upload(&[1]).unwrap();
     let table = queue.upload(&[target.as_ptr() as u64]).unwrap();
     // SAFETY: the table points to `target`.
-    unsafe { follow.launch(&queue, 1, (&table, Indirect(&mut target))) }.unwrap();
+    let launched = unsafe { follow.launch(&queue, 1, (&table, Indirect(&mut target))) };
+    if queue.context().memory_tier() == dpctl::MemoryTier::Buffer {
+        return refused(
+            launched,
+            dpctl::ErrorKind::Unsupported,
+            &["stored pointers"],
+        );
+    }
+    launched.unwrap();
     assert_eq!(queue.download(&target).unwrap(), [2]);
 }
 

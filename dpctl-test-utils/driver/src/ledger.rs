@@ -202,6 +202,32 @@ impl Layer for Ledger {
         status
     }
 
+    /// A plain buffer, as the buffer tier makes, counts as an allocation until it is destroyed.
+    unsafe fn clCreateBuffer(
+        &self,
+        context: cl_context,
+        flags: cl_mem_flags,
+        size: usize,
+        host_ptr: *mut c_void,
+        errcode_ret: *mut cl_int,
+    ) -> cl_mem {
+        unsafe extern "C" fn destroyed(_: cl_mem, key: *mut c_void) {
+            MEMORY.lock().forget(key as usize);
+        }
+        // SAFETY: the caller's arguments, and the callback only compares what it is given.
+        unsafe {
+            let create = || (self.0).clCreateBuffer(context, flags, size, host_ptr, errcode_ret);
+            if flags != CL_MEM_READ_WRITE {
+                return create();
+            }
+            let buffer = allocate(size, errcode_ret, create);
+            if !buffer.is_null() {
+                (self.0).clSetMemObjectDestructorCallback(buffer, Some(destroyed), buffer);
+            }
+            buffer
+        }
+    }
+
     unsafe fn clSVMAlloc(
         &self,
         context: cl_context,
