@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Runs the benchmarks named as arguments (jobs, c, rust, python), or all four.
+# Runs the benchmarks named as arguments (jobs, c, cpp, rust, python), or all five.
 #
 #   DRIVER   the configuration to measure (see use_driver in drivers.sh). The default is intel, the
 #            only one that Intel's dpctl can be compared on; elsewhere it is left out.
@@ -31,6 +31,14 @@ bench_c() {
     "$out/bench-abi" "$out/libDPCTLSyclInterface.so" "$theirs" "$RELEASED_SOURCES/target/release/libDPCTLSyclInterface.so"
 }
 
+bench_cpp() {
+    need_command c++ g++
+    cargo build --quiet --release -p dpctl-capi
+    "${CXX:-c++}" -std=c++17 -O2 -Wall -Wextra -I headers benches/cpp/launch.cpp -L "$out" -Wl,-rpath,"$out" \
+        -lDPCTLSyclInterface -o "$out/bench-cpp"
+    "$out/bench-cpp"
+}
+
 bench_rust() {
     cp benches/rust/* "$RELEASED_SOURCES/benches/rust"
     DPCTL_BENCH_RELEASED=$(for_release bench --quiet -p dpctl-benches --no-run --message-format json |
@@ -60,9 +68,9 @@ bench_jobs() {
     cargo bench --quiet -p dpctl-benches --bench jobs
 }
 
-(($#)) || set -- jobs c rust python
+(($#)) || set -- jobs c cpp rust python
 for name; do
-    declare -F "bench_$name" >/dev/null || die "there is no benchmark '$name': choose jobs, c, rust or python"
+    declare -F "bench_$name" >/dev/null || die "there is no benchmark '$name': choose jobs, c, cpp, rust or python"
     say "Benchmark: $name"
     "bench_$name"
 done

@@ -32,7 +32,7 @@ template() { sed "s/@VERSION@/$version/" "dpctl-capi/install/$1" | install -D -m
 install -s -m 755 "$built/dpctl" "$root/bin"
 install -s -m 755 "$built/$library.so" "$root/lib"
 install -m 644 "$built/$library.a" "$root/lib"
-find headers -name '*.h' -printf '%P\n' | while read -r header; do
+find headers -type f -printf '%P\n' | while read -r header; do
     install -D -m 644 "headers/$header" "$root/include/$header"
 done
 template dpctl.pc lib/pkgconfig
