@@ -110,7 +110,7 @@ check_go() {
     local example=dpctl-capi/examples/go driver
     [[ -z $(gofmt -l "$example") ]] || die "run gofmt -w $example"
     (cd "$example" && go build -o "$SCRATCH/go-example")
-    for driver in pocl discrete; do limited 300 ci/with-driver.sh "$driver" "$SCRATCH/go-example"; done
+    for driver in pocl intel discrete; do limited 300 ci/with-driver.sh "$driver" "$SCRATCH/go-example"; done
 }
 
 check_install() {

@@ -8,7 +8,7 @@
 
 namespace {
 
-constexpr int ROUNDS = 401;
+constexpr int ROUNDS = 201;
 constexpr unsigned LAUNCHES = 500;
 const char *const SOURCE = "kernel void add(global uint *x, uint k) { x[get_global_id(0)] += k; }";
 

@@ -8,8 +8,12 @@ package main
 import (
 	"fmt"
 	"log"
+	"os"
+	"os/signal"
 	"strings"
 	"sync"
+	"syscall"
+	"time"
 
 	"example/dpctl"
 )
@@ -72,6 +76,21 @@ func launchInVain(queue *dpctl.Queue, add *dpctl.Kernel, id int32) {
 	expectFailure(launch.Wait(), cause.Error())
 }
 
+// checkSignals sees that the driver has left Go its signals.
+func checkSignals() {
+	received := make(chan os.Signal, 1)
+	signal.Notify(received, syscall.SIGUSR1)
+	check(syscall.Kill(os.Getpid(), syscall.SIGUSR1))
+	select {
+	case <-received:
+	case <-time.After(10 * time.Second):
+		log.Fatal("SIGUSR1 was lost")
+	}
+	defer func() { expectFailure(recover().(error), "nil pointer") }()
+	var nowhere *int
+	fmt.Println(*nowhere)
+}
+
 func main() {
 	queue := must(dpctl.NewQueue())
 	defer queue.Close()
@@ -91,5 +110,6 @@ func main() {
 		}(id)
 	}
 	group.Wait()
+	checkSignals()
 	fmt.Printf("%d goroutines got their own sums, and their own %d failures each\n", goroutines, 2*rounds)
 }

@@ -64,6 +64,7 @@ func NewQueue() (*Queue, error) {
 	if found := C.DPCTLService_GetABIVersion(); found < C.DPCTL_ABI_VERSION {
 		return nil, fmt.Errorf("the library has ABI version %d, not %d", found, C.DPCTL_ABI_VERSION)
 	}
+	defer keepSignalHandlers()()
 	device, err := call(func() C.DPCTLSyclDeviceRef { return C.DPCTLDevice_Create() })
 	if err != nil {
 		return nil, err
