@@ -95,7 +95,7 @@ check_cpp() {
     done
 
     CXX=clang++-15 dpctl-capi/tests/cpp.sh "$debug" "$SCRATCH/clang"
-    limited 300 ci/with-driver.sh intel "$SCRATCH/clang"
+    for driver in intel buffer; do limited 300 ci/with-driver.sh "$driver" "$SCRATCH/clang"; done
     CXX=g++ CXXFLAGS="-g1 -fsanitize=address,undefined -fno-sanitize-recover=all" \
         dpctl-capi/tests/cpp.sh "$debug" "$SCRATCH/sanitized"
     use_sanitizer_options

@@ -7,4 +7,5 @@
 #pragma once
 
 #include "dpctl/queue.hpp"
+#include "dpctl/trace.hpp"
 #include "dpctl/usm.hpp"

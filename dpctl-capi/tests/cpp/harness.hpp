@@ -73,7 +73,8 @@ inline dpctl::kernel kernel_named(const char *name) {
         kernel void scale(global float *data, float factor) { data[get_global_id(0)] *= factor; }
         kernel void shift(global float4 *data, float4 by) { data[get_global_id(0)] += by; }
         kernel void shape(global int *out) {
-            for (int i = 0; i < 3; ++i) if (get_global_id(i) != get_global_offset(i)) return;
+            if (get_global_id(0) > get_global_offset(0) || get_global_id(1) > get_global_offset(1) ||
+                get_global_id(2) > 0) return;
             for (int i = 0; i < 3; ++i) out[i] = get_global_size(i);
             for (int i = 0; i < 2; ++i) out[3 + i] = get_local_size(i), out[5 + i] = get_global_id(i);
         }

@@ -4,6 +4,7 @@
 
 #include <pthread.h>
 #include <stdatomic.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 /* User data that counts what happens to it. */
@@ -184,6 +185,22 @@ TEST(a_user_event_that_fails_or_is_deleted_fails_its_dependents) {
     CHECK_ERROR(RUNTIME, "a user event failed: out of paper");
     DPCTLEvent_Wait(second);
     CHECK_ERROR(RUNTIME, "deleted before it was completed");
+}
+
+TEST(a_forked_child_gets_errors_and_may_delete_a_user_event) {
+    DPCTLUserEventRef user_event = OWN(new_user_event(new_queue(0)));
+    DPCTLSyclEventRef event = OWN(DPCTLUserEvent_GetEvent(user_event));
+    pid_t child = fork();
+    if (child == 0) {
+        CHECK(DPCTLEvent_GetResult(event, NULL) == DPCTL_ERROR_RUNTIME);
+        CHECK(DPCTLEvent_WaitForResult(event, UINT64_MAX, NULL) == DPCTL_ERROR_RUNTIME);
+        REFUSED(DPCTLUserEvent_Complete(user_event, NULL), RUNTIME, "fork");
+        DPCTLUserEvent_Delete(user_event);
+        _exit(0);
+    }
+    int status;
+    CHECK(waitpid(child, &status, 0) == child && status == 0);
+    CHECK(DPCTLEvent_GetResult(event, NULL) == DPCTL_PENDING);
 }
 
 static DPCTLErrorRef add_up(void *count, void **addresses) {
