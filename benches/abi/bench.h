@@ -66,7 +66,7 @@ typedef struct {
 
 extern const char *const SOURCE;
 // Each ends with a row that has no name.
-extern const Row CPU_ROWS[], GPU_ROWS[];
+extern const Row CPU_ROWS[], GPU_ROWS[], TRACED_ROWS[];
 
 _Noreturn void fail(const char *what, const char *file, int line);
 double now(void);

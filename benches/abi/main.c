@@ -129,6 +129,42 @@ static void run(const Row *row, const Library *libraries, const Raw *raw) {
     fflush(stdout);
 }
 
+// A sample of `row` that is taken while the library writes a trace.
+static double traced(const Row *row, const Library *l) {
+    __typeof__(&DPCTLTrace_Start) start = dlsym(l->handle, "DPCTLTrace_Start");
+    __typeof__(&DPCTLTrace_Delete) end = dlsym(l->handle, "DPCTLTrace_Delete");
+    CHECK(start && end);
+    DPCTLTraceRef trace = start(NULL);
+    CHECK(trace);
+    double seconds = row->library(l, row->bytes);
+    return end(trace), seconds;
+}
+
+// What tracing costs: when off, against a library that has none, and when on, against a queue with
+// the driver's profiling.
+static void run_traced(const Row *row, const Library *ours, const Library *released) {
+    enum { WITHOUT, OFF, PROFILING, ON, WAYS };
+    Library profiling = *ours;
+    CHECK(profiling.queue = ours->Queue_Create(ours->context, ours->device, NULL,
+                                               DPCTL_IN_ORDER | DPCTL_ENABLE_PROFILING));
+    const Library *libraries[WAYS] = {released, ours, &profiling, ours};
+    double samples[WAYS][ROUNDS] = {0}, medians[WAYS];
+    for (int round = -1; round < ROUNDS; round++) {
+        for (int turn = 0; turn < WAYS; turn++) {
+            int way = (round + 1 + turn) % WAYS;
+            double *sample = &samples[way][round < 0 ? 0 : round];
+            if (way == ON) *sample = traced(row, ours);
+            else if (libraries[way]->handle) *sample = row->library(libraries[way], row->bytes);
+        }
+    }
+    ours->Queue_Delete(profiling.queue);
+    printf("| %s |", row->name);
+    for (int way = 0; way < WAYS; way++) print_time(medians[way] = median(samples[way]));
+    for (int way = OFF; way < ON; way++) printf(" %.2f µs |", (medians[ON] - medians[way]) * 1e6);
+    printf("\n");
+    fflush(stdout);
+}
+
 int main(int argc, char **argv) {
     if (argc == 4 && strcmp(argv[1], "--child") == 0) return child(argv[2], argv[3]);
     if (argc < 2) fail("usage: abi OURS [INTELS [RELEASED [FILTER]]]", __FILE__, __LINE__);
@@ -153,5 +189,11 @@ int main(int argc, char **argv) {
            "|---|--:|--:|--:|--:|--:|--:|--:|\n");
     for (const Row *row = type & CL_DEVICE_TYPE_CPU ? CPU_ROWS : GPU_ROWS; row->name; row++)
         if (argc < 5 || strstr(row->name, argv[4])) run(row, libraries, &raw);
+
+    printf("\n| Operation | the release | Off | Profiling | On | On - off | On - profiling |\n"
+           "|---|--:|--:|--:|--:|--:|--:|\n");
+    for (const Row *row = TRACED_ROWS; row->name; row++)
+        if (argc < 5 || strstr(row->name, argv[4]))
+            run_traced(row, &libraries[OURS], &libraries[RELEASED]);
     return 0;
 }

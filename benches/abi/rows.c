@@ -358,3 +358,11 @@ const Row GPU_ROWS[] = {
     {"One of 100 launches on 256 MiB of shared memory", chain, raw_chain, 256 * MIB},
     {0},
 };
+
+const Row TRACED_ROWS[] = {
+    {"Traced launch, in a stream", stream, NULL, 4},
+    {"Traced launch and wait", round_trip, NULL, 4},
+    {"Traced copy of 64 bytes and wait", upload, NULL, 64},
+    {"Traced allocation and free of 4 KiB", allocate, NULL, 4 * KIB},
+    {0},
+};

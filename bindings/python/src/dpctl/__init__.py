@@ -42,6 +42,7 @@ from ._sycl_platform import SyclPlatform, get_platforms, lsplatform
 from ._sycl_queue import LocalAccessor, RawKernelArg, SyclQueue, WorkGroupMemory
 from ._sycl_queue_manager import get_device_cached_queue
 from ._sycl_timer import SyclTimer
+from ._trace import span, trace
 from .enum_types import (
     backend_type,
     device_type,
@@ -104,6 +105,8 @@ __all__ = [
     "select_gpu_device",
     "select_host_device",
     "select_local_rank_device",
+    "span",
+    "trace",
     "utils",
 ]
 
