@@ -34,7 +34,7 @@ expect() {
     if ((status == 77)); then
         echo "SKIPPED ${*:3}: $(tail -n 2 "$SCRATCH/output" | head -n 1)"
     elif ((status == $1)) && grep -q "^dpctl sanitize: .*$2" "$SCRATCH/output"; then
-        printf '%3d s  %-14s %s\n' $((SECONDS - start)) "$2" "${3##*/} ${*: -1}"
+        printf '%3d s  %-14s %s\n' $((SECONDS - start)) "$2" "$(basename -- "${*: -1}")"
     else
         cat "$SCRATCH/output"
         die "${*:3} ended with $status, and not with $1 and '$2'"
