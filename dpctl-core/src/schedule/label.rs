@@ -22,6 +22,8 @@ pub(crate) enum Label {
     Barrier,
     Marker,
     HostTask,
+    /// A step of the sanitizer's own.
+    Check,
     /// A command that other code submitted.
     Foreign,
 }
@@ -45,6 +47,7 @@ impl fmt::Display for Label {
             Self::Barrier => f.write_str("a barrier"),
             Self::Marker => f.write_str("a marker"),
             Self::HostTask => f.write_str("a host task"),
+            Self::Check => f.write_str("a check of the sanitizer's"),
             Self::Foreign => f.write_str("a command of other code"),
         }
     }

@@ -134,7 +134,7 @@ impl Inspector {
                 let (to, bytes) = (block.locate(addresses.start), addresses.len());
                 // SAFETY: each range is whole, aligned repeats within the block.
                 let fill = |next: cl::Enqueue| unsafe { usm.fill(next, to, repeated, bytes) };
-                (queue.enqueue(Label::Fill { bytes }, Dependencies::default(), fill)).map(drop)
+                (queue.enqueue(Label::Check, Dependencies::default(), fill)).map(drop)
             })
         })
     }
@@ -208,7 +208,7 @@ impl Survey {
     ) -> Result<Arc<Command>> {
         let usm = queue.backend().usm()?;
         // SAFETY: the sheet has that many bytes, and is this survey's alone.
-        queue.enqueue_behind(Label::Marker, after, &[], |next| unsafe {
+        queue.enqueue_behind(Label::Check, after, &[], |next| unsafe {
             usm.fill(
                 next,
                 start_of(self.sheet.on_device.address),
@@ -248,7 +248,7 @@ impl Survey {
                 launch.enqueue(next)
             };
             last =
-                queue.enqueue_behind(Label::Marker, Dependencies::hidden([last]), &[], enqueue)?;
+                queue.enqueue_behind(Label::Check, Dependencies::hidden([last]), &[], enqueue)?;
             self.asked += 1;
         }
         Ok(last)
@@ -259,7 +259,7 @@ impl Survey {
         let (usm, sheet) = (queue.backend().usm()?, &self.sheet);
         let to = Location::Elsewhere(sheet.on_host.as_ptr().expose_provenance());
         // SAFETY: both sides of the sheet have that many bytes, which are this survey's alone.
-        queue.enqueue_behind(Label::Marker, after, &[], |next| unsafe {
+        queue.enqueue_behind(Label::Check, after, &[], |next| unsafe {
             usm.copy(next, to, start_of(sheet.on_device.address), self.bytes)
         })
     }
