@@ -22,6 +22,10 @@ pub(crate) struct Backend {
     pub(crate) tier: MemoryTier,
     /// Whether memory of every kind is ordinary memory that the host may touch at any time.
     pub(crate) memory_is_ordinary: bool,
+    /// Whether some of its memory can be used by only some of its devices.
+    pub(crate) has_private_memory: bool,
+    /// What the driver's allocations are aligned to.
+    pub(crate) driver_alignment: usize,
     is_exported: AtomicBool,
 }
 
@@ -52,13 +56,21 @@ impl Backend {
             driver.forget_svm();
         }
         let usm = usm?;
+        let memory_is_ordinary =
+            driver.guarantees.memory_is_ordinary && tier >= MemoryTier::FineSvm;
+        let is_apart = |device: &Device| !device.reaches_usm_of(&devices[0], UsmKind::Device);
+        let alignments = devices.iter().map(Device::allocation_alignment);
         Ok(Self {
+            has_private_memory: tier == MemoryTier::IntelUsm
+                && !memory_is_ordinary
+                && devices.iter().any(is_apart),
+            driver_alignment: alignments.min().unwrap_or(1),
             handle,
             devices,
             driver,
             tier,
             usm,
-            memory_is_ordinary: driver.guarantees.memory_is_ordinary && tier >= MemoryTier::FineSvm,
+            memory_is_ordinary,
             is_exported: AtomicBool::new(false),
         })
     }
@@ -73,6 +85,29 @@ impl Backend {
     #[inline]
     pub(crate) fn has_two_copies(&self) -> bool {
         matches!(self.tier, MemoryTier::CoarseSvm | MemoryTier::Buffer)
+    }
+
+    /// Whether unrelated blocks of `kind` may lie in one allocation of the driver's. They may not if it
+    /// moves allocations whole, since a move of one block would then undo the writes to another.
+    pub(crate) fn may_pack(&self, kind: UsmKind) -> bool {
+        let is_device = kind == UsmKind::Device;
+        match self.tier {
+            _ if self.memory_is_ordinary => true,
+            MemoryTier::FineSvm => true,
+            MemoryTier::IntelUsm => {
+                is_device || self.devices.iter().all(|d| d.has_concurrent_usm(kind))
+            }
+            MemoryTier::CoarseSvm => {
+                self.driver.guarantees.moves_ranges_apart || is_device && self.devices.len() == 1
+            }
+            MemoryTier::Buffer | MemoryTier::None => false,
+        }
+    }
+
+    /// Whether `device` can use the `kind` of memory that was allocated for the one at index `owner`.
+    #[inline]
+    pub(crate) fn reaches(&self, device: &Device, (kind, owner): (UsmKind, usize)) -> bool {
+        !self.has_private_memory || device.reaches_usm_of(&self.devices[owner], kind)
     }
 
     /// A sub-buffer must start at a multiple of this many bytes to suit every device.

@@ -152,6 +152,7 @@ impl Event {
     /// How far the command has got, or its failure.
     pub fn status(&self) -> Result<EventStatus> {
         os::check_not_forked()?;
+        self.0.hurry();
         if self.0.poll() {
             self.observe().map(|()| EventStatus::Complete)
         } else if self.0.is_running() {

@@ -49,6 +49,7 @@ mod registry;
 pub mod sanitize;
 mod schedule;
 mod selector;
+pub mod self_test;
 mod signature;
 mod strides;
 mod sync;

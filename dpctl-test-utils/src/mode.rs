@@ -82,7 +82,7 @@ pub enum Quirk {
     FillsNeedSvm,
     /// A range with no group size is cut to 32 bits.
     NarrowRanges,
-    /// `clFlush` waits until the queue is idle.
+    /// `clFlush` waits until the queue is idle, for up to half a millisecond.
     FlushesDrain,
     /// Devices are OpenCL 2.0, and have sub-groups of 64 by `cl_khr_subgroups`.
     SubGroupsByExtension,

@@ -67,6 +67,7 @@ entry_points! {
     clRetainProgram: clRetainProgram_t,
     clReleaseProgram: clReleaseProgram_t,
     clCreateKernel: clCreateKernel_t,
+    clCreateKernelsInProgram: clCreateKernelsInProgram_t,
     clGetKernelInfo: clGetKernelInfo_t,
     clGetKernelArgInfo: clGetKernelArgInfo_t,
     clGetKernelWorkGroupInfo: clGetKernelWorkGroupInfo_t,

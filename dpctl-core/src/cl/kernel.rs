@@ -3,6 +3,7 @@
 use std::ffi::{CString, c_void};
 
 use bytemuck::Pod;
+use opencl_sys::cl_function_types::clGetKernelSubGroupInfo_t;
 use opencl_sys::{
     CL_KERNEL_ARG_ACCESS_NONE, CL_KERNEL_ARG_ACCESS_QUALIFIER, CL_KERNEL_ARG_ADDRESS_QUALIFIER,
     CL_KERNEL_ARG_INFO_NOT_AVAILABLE, CL_KERNEL_ARG_NAME, CL_KERNEL_ARG_TYPE_NAME,
@@ -10,7 +11,7 @@ use opencl_sys::{
     CL_KERNEL_PROGRAM, cl_context, cl_program, cl_uint,
 };
 
-use super::{Device, Kernel, Program, call, create, info};
+use super::{Device, Kernel, Platform, Program, api, call, create, info};
 use crate::error::{Result, bail, error};
 
 /// Far above `CL_DEVICE_MAX_PARAMETER_SIZE` bytes on any device.
@@ -36,6 +37,17 @@ impl Kernel {
         unsafe {
             create!(clCreateKernel(program.raw(), name.as_ptr())).and_then(|raw| Self::own(raw))
         }
+    }
+
+    /// One for each kernel of a built program. Unlike the program's list of names, this is right
+    /// whichever of the context's devices it was built for.
+    pub(crate) fn all_of(program: &Program) -> Result<Vec<Self>> {
+        // SAFETY: the program is live, and `ids` passes a buffer of the stated length.
+        let kernels = info::ids(|len, kernels, count| unsafe {
+            call!(clCreateKernelsInProgram(program.raw(), len, kernels, count))
+        })?;
+        // SAFETY: each new kernel comes with one reference, which is ours.
+        (kernels.into_iter().map(|raw| unsafe { Self::own(raw) })).collect()
     }
 
     pub(crate) fn name(&self) -> Result<String> {
@@ -103,17 +115,30 @@ impl Kernel {
         })
     }
 
-    /// `input` is empty for a query that takes none. Needs OpenCL 2.1.
+    /// `input` is empty for a query that takes none. Before OpenCL 2.1, name the device's platform as
+    /// `extension_of`, for its `cl_khr_subgroups`.
     pub(crate) fn sub_group_info(
         &self,
-        device: &Device,
+        (device, extension_of): (&Device, Option<Platform>),
         name: cl_uint,
         input: &[usize],
     ) -> Result<usize> {
+        #[allow(non_snake_case)]
+        struct Table {
+            clGetKernelSubGroupInfo: clGetKernelSubGroupInfo_t,
+        }
+
+        let table = Table {
+            clGetKernelSubGroupInfo: match extension_of {
+                // SAFETY: the extension's function has the same type as the core's.
+                Some(platform) => unsafe { platform.extension(c"clGetKernelSubGroupInfoKHR") }?,
+                None => api()?.clGetKernelSubGroupInfo,
+            },
+        };
         let start = input.first().map_or(std::ptr::null(), |_| input.as_ptr());
         // SAFETY: both handles are live, and both buffers have the sizes stated.
         info::value(|size, value, needed| unsafe {
-            call!(clGetKernelSubGroupInfo(
+            call!(table.clGetKernelSubGroupInfo(
                 self.raw(),
                 device.raw(),
                 name,

@@ -62,6 +62,16 @@ impl Kernel {
         unsafe { self.set_exec_info(CL_KERNEL_EXEC_INFO_SVM_PTRS, addresses) }
     }
 
+    /// Like [`Self::set_indirect_svm`], for Intel's USM.
+    ///
+    /// # Safety
+    ///
+    /// Needs exclusive use, and each address must lie in live USM.
+    pub(crate) unsafe fn set_indirect_usm(&self, addresses: &[usize]) -> Result<()> {
+        // SAFETY: as for SVM.
+        unsafe { self.set_exec_info(CL_KERNEL_EXEC_INFO_USM_PTRS_INTEL, addresses) }
+    }
+
     /// Lets the kernel reach any allocation made with Intel's USM extension.
     ///
     /// # Safety

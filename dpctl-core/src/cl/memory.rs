@@ -33,18 +33,14 @@ impl IntelUsm {
         ///
         /// `F` must be the type of the function called `name`.
         unsafe fn find<F>(platform: Platform, name: &CStr) -> Result<Option<F>> {
-            const { assert!(size_of::<Option<F>>() == size_of::<*mut c_void>()) };
-            let lookup = entry_point!(clGetExtensionFunctionAddressForPlatform)?;
-            // SAFETY: the platform is live and the name is terminated.
-            let address = unsafe { lookup(platform.raw(), name.as_ptr()) };
-            if address.is_null() {
-                bail!(
+            // SAFETY: the caller's promise.
+            match unsafe { platform.extension(name) }? {
+                None => bail!(
                     Driver,
                     "the driver offers Intel's USM extension but has no {name:?}"
-                );
+                ),
+                function => Ok(function),
             }
-            // SAFETY: the caller says that this address is an `F`, and the sizes are equal.
-            Ok(unsafe { std::mem::transmute_copy(&address) })
         }
 
         // SAFETY: each field has the type that the extension gives the name beside it.

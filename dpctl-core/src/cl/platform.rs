@@ -1,14 +1,30 @@
 //! Lists platforms and their devices.
 
+use std::ffi::{CStr, c_void};
+
 use opencl_sys::{
     CL_DEVICE_NOT_FOUND, CL_DEVICE_TYPE_ALL, CL_DEVICE_TYPE_CUSTOM, CL_INVALID_DEVICE_TYPE,
     CL_PLATFORM_NOT_FOUND_KHR, cl_device_type, cl_platform_info,
 };
 
+use super::api::entry_point;
 use super::{Device, Platform, call, info};
 use crate::error::Result;
 
 impl Platform {
+    /// The function of an extension, if the platform has it.
+    ///
+    /// # Safety
+    ///
+    /// `F` must be the type of the function called `name`.
+    pub(super) unsafe fn extension<F>(self, name: &CStr) -> Result<Option<F>> {
+        const { assert!(size_of::<Option<F>>() == size_of::<*mut c_void>()) };
+        let lookup = entry_point!(clGetExtensionFunctionAddressForPlatform)?;
+        // SAFETY: the platform is live and the name is terminated. The caller says that the address is
+        // null or an `F`, and the sizes are equal.
+        Ok(unsafe { std::mem::transmute_copy(&lookup(self.raw(), name.as_ptr())) })
+    }
+
     /// The loader's platforms, in its order.
     pub(crate) fn all() -> Result<Vec<Self>> {
         // SAFETY: `ids` passes a buffer of the stated length.

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use super::Context;
 use crate::arg::UsmKind;
 use crate::error::{Error, ErrorKind, Result, bail};
-use crate::memory::{Block, HostAccess, Memory, Owner};
+use crate::memory::{Block, HostAccess, Owner};
 use crate::schedule::{Command, Commands, Timeline};
 use crate::{cl, os};
 
@@ -202,7 +202,7 @@ impl Context {
             );
         }
         let limit = self.devices()[index].info().max_mem_alloc_size;
-        if Memory::padded_size(bytes, alignment) as u64 > limit.min(isize::MAX as u64) {
+        if self.memory().padded_size(bytes, alignment) as u64 > limit.min(isize::MAX as u64) {
             let attempt = self.describe_attempt(index, request);
             bail!(
                 OutOfMemory,
@@ -215,7 +215,7 @@ impl Context {
     #[cold]
     fn describe_attempt(&self, index: usize, request: AllocationRequest) -> String {
         let (bytes, kind, alignment) = (request.bytes, request.kind, request.alignment);
-        let is_padded = Memory::padded_size(bytes, alignment) > bytes;
+        let is_padded = self.memory().padded_size(0, alignment) > self.memory().padded_size(0, 0);
         let aligned = is_padded.then(|| format!(" aligned to {alignment}"));
         let (aligned, device) = (aligned.unwrap_or_default(), &self.devices()[index]);
         format!("cannot allocate {bytes} bytes of {kind} memory{aligned} on {device}")

@@ -6,6 +6,7 @@ use opencl_sys::*;
 use super::aspect::Aspect;
 use super::partition::{AffinityDomain, PartitionScheme};
 use super::platform::{parse_major_minor, parse_opencl_version};
+use super::rules::MemoryRules;
 use super::tier::{MemorySupport, MemoryTier};
 use super::types::{
     AtomicCapabilities, DeviceType, FpConfig, GlobalMemCacheType, LocalMemType, VectorWidths,
@@ -132,6 +133,7 @@ pub struct DeviceInfo {
     /// The domain, if it was split by one.
     pub partition_type_affinity_domain: Option<AffinityDomain>,
     pub(super) memory: MemorySupport,
+    pub(super) rules: MemoryRules,
 }
 
 impl DeviceInfo {
@@ -157,6 +159,13 @@ impl DeviceInfo {
             since(2, 0),
             since(2, 0) && has("cl_intel_unified_shared_memory"),
         )?;
+        let rules = MemoryRules {
+            is_embedded: known(device.string(CL_DEVICE_PROFILE))?.starts_with("EMBEDDED"),
+            usm_cross_device: read.value_if(
+                memory.usm_shared != 0,
+                CL_DEVICE_CROSS_DEVICE_SHARED_MEM_CAPABILITIES_INTEL,
+            )?,
+        };
         let native = read.widths([
             CL_DEVICE_NATIVE_VECTOR_WIDTH_CHAR,
             CL_DEVICE_NATIVE_VECTOR_WIDTH_SHORT,
@@ -168,12 +177,20 @@ impl DeviceInfo {
         ])?;
         let item_sizes: Vec<usize> = read.list(CL_DEVICE_MAX_WORK_ITEM_SIZES)?;
         let queues: u64 = read.value(CL_DEVICE_QUEUE_ON_HOST_PROPERTIES)?;
-        let sub_groups: u32 = read.value_if(since(2, 1), CL_DEVICE_MAX_NUM_SUB_GROUPS)?;
+        let max_work_group_size: usize = read.value(CL_DEVICE_MAX_WORK_GROUP_SIZE)?;
+        let mut sub_groups: u32 = read.value_if(since(2, 1), CL_DEVICE_MAX_NUM_SUB_GROUPS)?;
         let mut sub_group_sizes = if has("cl_intel_required_subgroup_size") {
             read.list(CL_DEVICE_SUB_GROUP_SIZES_INTEL)?
         } else {
             Vec::new()
         };
+        if since(2, 0) && !since(2, 1) && has("cl_khr_subgroups") {
+            // The extension has no query for the count, so it follows from the size if that is known.
+            let is_amd = has("cl_amd_device_attribute_query");
+            let size: u32 = read.value_if(is_amd, CL_DEVICE_WAVEFRONT_WIDTH_AMD)?;
+            sub_group_sizes.push(size as usize);
+            sub_groups = (max_work_group_size as u32).div_ceil(size.max(1));
+        }
         // PoCL 7 lists a size of 0, which nothing can have.
         sub_group_sizes.retain(|&size| size > 0);
         let (partition_type_property, partition_type_affinity_domain) =
@@ -198,7 +215,7 @@ impl DeviceInfo {
             max_work_item_sizes: std::array::from_fn(|axis| {
                 item_sizes.get(axis).copied().unwrap_or(1)
             }),
-            max_work_group_size: read.value(CL_DEVICE_MAX_WORK_GROUP_SIZE)?,
+            max_work_group_size,
             max_num_sub_groups: sub_groups.max(1),
             sub_groups: sub_groups > 0,
             sub_group_sizes: if sub_group_sizes.is_empty() {
@@ -268,6 +285,7 @@ impl DeviceInfo {
             partition_type_affinity_domain,
             extensions,
             memory,
+            rules,
         })
     }
 

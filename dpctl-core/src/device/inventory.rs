@@ -19,7 +19,7 @@ use crate::{cl, env, os};
 
 /// How long the first search keeps asking a platform that is short of resources. Giving up at once
 /// would let a passing shortage move the default device to another platform.
-const PATIENCE: Duration = Duration::from_millis(50);
+pub(super) const PATIENCE: Duration = Duration::from_millis(50);
 
 #[derive(Default)]
 pub(crate) struct Inventory {

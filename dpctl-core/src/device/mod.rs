@@ -5,6 +5,7 @@ mod info;
 pub(crate) mod inventory;
 mod partition;
 mod platform;
+mod rules;
 mod tier;
 mod types;
 pub(crate) mod visibility;

@@ -10,8 +10,9 @@ use opencl_sys::{CL_PLATFORM_NAME, CL_PLATFORM_VENDOR, CL_PLATFORM_VERSION, cl_p
 use super::{Device, DeviceInfo, MemoryTier, inventory};
 use crate::cl;
 use crate::driver::{Driver, Identity};
-use crate::error::{ErrorKind, Result, bail};
+use crate::error::{Error, ErrorKind, Result, bail};
 use crate::sync;
+use crate::threads::poll_for;
 
 /// Who makes a platform.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -63,6 +64,8 @@ struct Inner {
     opencl_version: (u32, u32),
     cpu_driver: Driver,
     other_driver: Driver,
+    /// Why some of its devices are missing.
+    failures: Vec<Error>,
     // These point back at the platform, so they are set just after it is made.
     roots: OnceLock<Vec<Device>>,
     listed: OnceLock<Vec<Device>>,
@@ -97,13 +100,14 @@ impl Platform {
             )
         };
         let (cpu_driver, other_driver) = (driver(true), driver(false));
-        let found = read_devices(handle, opencl_version, &other_driver)
+        let (found, failures) = read_devices(handle, opencl_version, &other_driver)
             .map_err(|error| error.during(ErrorKind::Driver, &name))?;
 
         let platform = Self(Box::leak(Box::new(Inner {
             handle,
             cpu_driver,
             other_driver,
+            failures,
             name,
             vendor,
             version,
@@ -195,6 +199,11 @@ impl Platform {
         self.0.listed.get().map_or(&[], Vec::as_slice)
     }
 
+    /// Why the driver has devices that are not among [`Self::roots`].
+    pub(crate) fn failures(&self) -> &'static [Error] {
+        &self.0.failures
+    }
+
     /// Every root device, listed or not.
     pub(crate) fn roots(&self) -> &'static [Device] {
         self.0.roots.get().map_or(&[], Vec::as_slice)
@@ -232,13 +241,16 @@ impl Platform {
     }
 }
 
+type Described = Vec<(cl::Device, DeviceInfo)>;
+
+/// The devices that answer, and the errors of the others. It fails if none answers.
 fn read_devices(
     platform: cl::Platform,
     version: (u32, u32),
     driver: &Driver,
-) -> Result<Vec<(cl::Device, DeviceInfo)>> {
+) -> Result<(Described, Vec<Error>)> {
     if version < MIN_OPENCL_VERSION {
-        return Ok(Vec::new());
+        return Ok(Default::default());
     }
     let mut devices = platform.devices()?;
     let mut retries = if driver.workarounds.empty_while_starting {
@@ -251,8 +263,37 @@ fn read_devices(
         devices = platform.devices()?;
         retries -= 1;
     }
-    let describe = |device| DeviceInfo::read(&device, version).map(|info| (device, info));
-    devices.into_iter().map(describe).collect()
+    let answers = Vec::from_iter(
+        devices
+            .iter()
+            .map(|device| DeviceInfo::read(device, version)),
+    );
+    if let Some(Err(error)) = answers
+        .first()
+        .filter(|_| answers.iter().all(Result::is_err))
+    {
+        return Err(error.clone());
+    }
+    let (mut found, mut failures) = (Vec::new(), Vec::new());
+    for (index, (device, mut answer)) in devices.into_iter().zip(answers).enumerate() {
+        // A device that is left out stays so, and a passing fault must not do that.
+        poll_for(inventory::PATIENCE, || {
+            if answer.is_err() {
+                answer = DeviceInfo::read(&device, version);
+            }
+            answer.is_ok()
+        });
+        match answer {
+            Ok(info) => found.push((device, info)),
+            Err(error) => {
+                let doing = format_args!("the driver's device {index} is left out");
+                let failure = error.during(ErrorKind::Driver, doing);
+                log::warn!("{failure}");
+                failures.push(failure);
+            }
+        }
+    }
+    Ok((found, failures))
 }
 
 /// Older platforms lack calls that we cannot do without, such as `clRetainDevice`.

@@ -5,7 +5,7 @@
 //!
 //! Some care is taken on every driver, and so has no setting, because the specification promises
 //! no better: we never fail a user event, put a failed event in a wait list, have the driver
-//! fill memory that we know to be ordinary, pass an empty range, list or local argument, or exit
+//! fill memory that is not the context's own, pass an empty range, list or local argument, or exit
 //! during a command.
 
 pub(crate) mod pocl_cache;
@@ -28,6 +28,8 @@ pub(crate) struct Identity<'a> {
 /// How to use one driver.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) struct Driver {
+    /// Where the row comes from, for a report.
+    pub(crate) basis: &'static str,
     pub(crate) workarounds: Workarounds,
     pub(crate) guarantees: Guarantees,
     pub(crate) tuning: Tuning,
@@ -87,6 +89,17 @@ pub(crate) struct Workarounds {
     pub(crate) migration_ignores_order: bool,
     /// A fill that repeats its pattern much more often than this hangs, or stops short. We split it.
     pub(crate) max_fill_repeats: Option<usize>,
+    /// What the host writes under an invalidating map never reaches the device. We map for reading and
+    /// writing.
+    pub(crate) invalidating_maps_upload_nothing: bool,
+    /// A copy to coarse-grained SVM or a fill of it drops what the host, or another device, has written to
+    /// the rest of the allocation. We migrate the allocation first.
+    pub(crate) partial_writes_drop_the_rest: bool,
+    /// A copy to or from ordinary memory that has no wait list runs inside the call, even if a user event
+    /// blocks its queue. On a busy queue we have it wait for a marker.
+    pub(crate) host_copies_overtake: bool,
+    /// In a context of several devices, device memory is the host's, and very slow. We can only say so.
+    pub(crate) joint_contexts_use_host_memory: bool,
 
     // Launches
     /// The largest range that the driver counts correctly. We refuse a larger one.
@@ -100,6 +113,9 @@ pub(crate) struct Workarounds {
     /// A launch crashes if the kernel's list of indirectly used memory names a freed allocation.
     /// The list cannot be empty, so we replace it with one that names a placeholder.
     pub(crate) stale_indirect_list_crashes: bool,
+    /// A launch behind a user event ignores the flags that let a kernel reach any USM. We also list the
+    /// allocations that are declared for it.
+    pub(crate) blocked_launches_ignore_flags: bool,
     /// A sampler whose type is a `typedef` is taken for a buffer, which crashes the launch. We refuse
     /// the launch.
     pub(crate) sampler_typedefs_crash: bool,
@@ -114,7 +130,8 @@ pub(crate) struct Workarounds {
     /// It answers a bad option as it does bad source, with this in the log and no word of the option.
     /// We name the options in the error.
     pub(crate) log_of_bad_options: Option<&'static str>,
-    /// Asking for the kernel names of a program that has none crashes or fails. We count them first.
+    /// Asking for the kernels of a program that has none may crash or fail. We count them first. That is
+    /// not harmless: some drivers count those of the context's first device alone.
     pub(crate) names_need_kernels: bool,
     /// A program is invalid after its last release, though its kernels live on. We learn what we can
     /// about such a kernel from the kernel alone.
@@ -156,6 +173,10 @@ pub(crate) struct Guarantees {
     pub(crate) memory_is_ordinary: bool,
     /// A buffer made over any address in the driver's memory aliases it, however it is aligned.
     pub(crate) aliases_any_address: bool,
+    /// Making a buffer over device USM does not take that for the host's memory, and so does not crash.
+    pub(crate) knows_usm_under_buffers: bool,
+    /// The ranges of one allocation of coarse-grained SVM are mapped and moved each by itself.
+    pub(crate) moves_ranges_apart: bool,
     /// What a sub-buffer is to a kernel, on the buffer tier.
     pub(crate) sub_buffers: SubBuffers,
     /// A kernel's `local` variables work when another kernel calls it.
@@ -185,6 +206,8 @@ pub(crate) enum SubBuffers {
 pub(crate) struct Tuning {
     /// Commands start without `clFlush`, so we do not call it.
     pub(crate) skip_flush: bool,
+    /// Each `clFlush` makes the device go idle. We flush when somebody waits or asks, and else soon.
+    pub(crate) defer_flushes: bool,
     /// The host copies and fills ordinary memory faster than the driver does: small ranges on the
     /// calling thread, and large ones on several threads.
     pub(crate) transfer_on_host: bool,
@@ -228,6 +251,8 @@ impl Driver {
     pub(crate) fn forget_svm(&mut self) {
         self.workarounds.svm_arguments_stick = false;
         self.workarounds.frees_memory_at_exit = false;
+        self.workarounds.invalidating_maps_upload_nothing = false;
+        self.workarounds.partial_writes_drop_the_rest = false;
         self.guarantees.reads_beside_kernels = false;
         self.guarantees.moves_protected_pages_from = None;
         self.tuning.pass_usm_as_svm = false;

@@ -1,4 +1,4 @@
-//! One row for each driver that has been measured.
+//! One row for each driver that has been run, or whose source has been read.
 
 use super::{Driver, Guarantees, Identity, RangeLimits, SubBuffers, Tuning, Workarounds};
 
@@ -15,6 +15,8 @@ pub(super) fn find(identity: Identity<'_>) -> Driver {
         "NVIDIA CUDA" => nvidia(),
         "Oclgrind" => oclgrind(),
         "rusticl" => rusticl(),
+        "Intel(R) OpenCL Graphics" | "Intel(R) OpenCL HD Graphics" => intel_gpu(),
+        "AMD Accelerated Parallel Processing" => rocm(),
         _ => unknown(),
     }
 }
@@ -22,12 +24,12 @@ pub(super) fn find(identity: Identity<'_>) -> Driver {
 /// A driver with no row gets no guarantee and no tuning, and the workarounds that can do no harm.
 fn unknown() -> Driver {
     Driver {
+        basis: "none, so only the specification is relied on",
         workarounds: Workarounds {
             zero_submit_times: true,
             may_overstate_memory: true,
             stale_indirect_list_crashes: true,
             zero_group_multiple: true,
-            names_need_kernels: true,
             disowns_released_programs: true,
             ..Workarounds::default()
         },
@@ -41,6 +43,7 @@ fn pocl(
     }: Identity<'_>,
 ) -> Driver {
     Driver {
+        basis: "PoCL, from runs of 3.1 and 7 on a CPU",
         workarounds: Workarounds {
             empty_while_starting: true,
             lists_root_devices: true,
@@ -59,6 +62,7 @@ fn pocl(
         guarantees: Guarantees {
             memory_is_ordinary: is_cpu,
             aliases_any_address: true,
+            moves_ranges_apart: true,
             sub_buffers: SubBuffers::AlignedAddresses,
             called_kernels_have_locals: true,
             free_never_blocks: true,
@@ -75,6 +79,7 @@ fn pocl(
 
 fn intel_cpu(Identity { is_cpu, .. }: Identity<'_>) -> Driver {
     Driver {
+        basis: "Intel's CPU driver, from runs",
         workarounds: Workarounds {
             unreliable_barriers: true,
             concurrent_waits_deadlock: true,
@@ -94,6 +99,7 @@ fn intel_cpu(Identity { is_cpu, .. }: Identity<'_>) -> Driver {
         guarantees: Guarantees {
             memory_is_ordinary: is_cpu,
             aliases_any_address: true,
+            moves_ranges_apart: true,
             sub_buffers: SubBuffers::AlignedAddresses,
             called_kernels_have_locals: true,
             free_never_blocks: true,
@@ -111,6 +117,7 @@ fn intel_cpu(Identity { is_cpu, .. }: Identity<'_>) -> Driver {
 
 fn nvidia() -> Driver {
     Driver {
+        basis: "NVIDIA, from runs",
         workarounds: Workarounds {
             only_plain_markers_have_times: true,
             status_after_fault: Some(-9999),
@@ -134,6 +141,7 @@ fn nvidia() -> Driver {
         },
         guarantees: Guarantees {
             aliases_any_address: true,
+            moves_ranges_apart: true,
             sub_buffers: SubBuffers::Addresses,
             reads_beside_kernels: true,
             moves_protected_pages_from: Some(1 << 20),
@@ -153,6 +161,7 @@ fn nvidia() -> Driver {
 
 fn oclgrind() -> Driver {
     let mut driver = unknown();
+    driver.basis = "Oclgrind, from runs";
     driver.workarounds.user_events_block = true;
     driver.workarounds.is_not_thread_safe = true;
     driver.guarantees.sub_buffers = SubBuffers::Addresses;
@@ -160,12 +169,39 @@ fn oclgrind() -> Driver {
     driver
 }
 
+/// Mesa 22.3 has been run, and has no SVM. The workarounds are for SVM, as the source of 25.2 has it.
 fn rusticl() -> Driver {
     let mut driver = unknown();
+    driver.basis = "rusticl, from runs of Mesa 22.3 and the source of 25.2";
+    driver.workarounds.invalidating_maps_upload_nothing = true;
+    driver.workarounds.partial_writes_drop_the_rest = true;
     driver.workarounds.understates_group_size = true;
     driver.workarounds.log_of_bad_options = Some("Couldn't create Clang invocation");
     driver.guarantees.sub_buffers = SubBuffers::Addresses;
     driver.guarantees.called_kernels_have_locals = true;
+    driver
+}
+
+fn intel_gpu() -> Driver {
+    let mut driver = unknown();
+    driver.basis = "Intel's GPU driver, from its source alone";
+    driver.workarounds.host_copies_overtake = true;
+    driver.workarounds.blocked_launches_ignore_flags = true;
+    driver.guarantees.knows_usm_under_buffers = true;
+    driver
+}
+
+fn rocm() -> Driver {
+    let mut driver = unknown();
+    driver.basis = "ROCm, from its source alone";
+    driver.workarounds.joint_contexts_use_host_memory = true;
+    // It cuts a longer range to 32 bits unless it is given a group size, which this limit brings about.
+    driver.workarounds.range_limits = Some(RangeLimits {
+        groups: u32::MAX.into(),
+        ..UNLIMITED
+    });
+    driver.workarounds.counts_constants_as_variables = true;
+    driver.tuning.defer_flushes = true;
     driver
 }
 
@@ -193,7 +229,7 @@ mod tests {
 
     #[test]
     fn a_driver_with_no_row_is_trusted_with_nothing_beyond_the_specification() {
-        let driver = row("Intel(R) OpenCL Graphics", "OpenCL 3.0", true);
+        let driver = row("ARM Platform", "OpenCL 3.0", true);
         assert_eq!(driver.guarantees, Guarantees::default());
         assert_eq!(driver.tuning, Tuning::default());
     }

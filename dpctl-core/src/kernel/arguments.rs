@@ -32,8 +32,10 @@ struct State {
     values: Vec<Value>,
     /// [`Uses::generation`] when the pointers among `values` were set.
     generation: Option<u64>,
-    /// Whether the kernel has been told of memory that it reaches indirectly.
+    /// Whether the kernel has a list of memory that it reaches indirectly.
     has_indirect: bool,
+    /// Whether it has the flags that let it reach all of Intel's USM.
+    may_reach_any_usm: bool,
     /// What is launched in the kernel's place on a driver whose SVM arguments stick.
     copy: Option<KernelCopy>,
 }
@@ -153,7 +155,7 @@ impl Kernel {
         }
         if !backend.memory_is_ordinary {
             // SAFETY: `uses` holds those blocks.
-            unsafe { bound.declare_indirect(uses.indirect()) }?;
+            unsafe { bound.declare_indirect(device, uses.indirect()) }?;
         }
         Ok(bound)
     }
@@ -185,7 +187,7 @@ impl Bound<'_> {
                     is_stuck: args.iter().map(Arg::is_address).collect(),
                 });
                 state.values.clear();
-                state.has_indirect = false;
+                (state.has_indirect, state.may_reach_any_usm) = (false, false);
             }
         }
         Ok(())
@@ -229,27 +231,38 @@ impl Bound<'_> {
     /// # Safety
     ///
     /// `blocks` must be live.
-    unsafe fn declare_indirect(&mut self, blocks: &[Block]) -> Result<()> {
+    unsafe fn declare_indirect(&mut self, device: &Device, blocks: &[Block]) -> Result<()> {
         let context = self.kernel.context();
-        if context.memory_tier() == MemoryTier::IntelUsm {
-            if !self.state.has_indirect {
-                // SAFETY: the lock gives exclusive use.
-                unsafe { self.native().allow_indirect_usm() }?;
-                self.state.has_indirect = true;
-            }
-            return Ok(());
+        let (backend, is_usm) = (
+            context.backend(),
+            context.memory_tier() == MemoryTier::IntelUsm,
+        );
+        if is_usm && !self.state.may_reach_any_usm {
+            // SAFETY: the lock gives exclusive use.
+            unsafe { self.native().allow_indirect_usm() }?;
+            self.state.may_reach_any_usm = true;
         }
-        let mut addresses: SmallVec<[usize; 8]> = blocks.iter().map(|block| block.start).collect();
-        if addresses.is_empty() {
-            let must_replace = (context.backend().driver.workarounds).stale_indirect_list_crashes;
-            if !(self.state.has_indirect && must_replace) {
+        // A declaration is for the whole context, which may have memory that this device cannot use.
+        let blocks = blocks
+            .iter()
+            .filter(|block| backend.reaches(device, block.place()));
+        let mut addresses: SmallVec<[usize; 8]> = blocks.map(|block| block.start).collect();
+        let has_indirect = !addresses.is_empty();
+        if !has_indirect {
+            if !(self.state.has_indirect && backend.driver.workarounds.stale_indirect_list_crashes)
+            {
                 return Ok(());
             }
             addresses.push(context.memory().placeholder()?);
         }
         // SAFETY: the caller's promise, and the placeholder lives as long as the kernel's context.
-        unsafe { self.native().set_indirect_svm(&addresses) }?;
-        self.state.has_indirect = !blocks.is_empty();
+        unsafe {
+            match is_usm {
+                true => self.native().set_indirect_usm(&addresses),
+                false => self.native().set_indirect_svm(&addresses),
+            }
+        }?;
+        self.state.has_indirect = has_indirect;
         Ok(())
     }
 }

@@ -6,12 +6,12 @@ use opencl_sys::{
     CL_KERNEL_COMPILE_NUM_SUB_GROUPS, CL_KERNEL_COMPILE_SUB_GROUP_SIZE_INTEL,
     CL_KERNEL_COMPILE_WORK_GROUP_SIZE, CL_KERNEL_LOCAL_MEM_SIZE, CL_KERNEL_MAX_NUM_SUB_GROUPS,
     CL_KERNEL_MAX_SUB_GROUP_SIZE_FOR_NDRANGE, CL_KERNEL_PREFERRED_WORK_GROUP_SIZE_MULTIPLE,
-    CL_KERNEL_PRIVATE_MEM_SIZE, CL_KERNEL_WORK_GROUP_SIZE,
+    CL_KERNEL_PRIVATE_MEM_SIZE, CL_KERNEL_SUB_GROUP_COUNT_FOR_NDRANGE, CL_KERNEL_WORK_GROUP_SIZE,
 };
 
 use crate::cl;
 use crate::device::Device;
-use crate::error::Result;
+use crate::error::{ErrorKind, Result};
 
 /// A kernel's limits and needs on one device.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -54,15 +54,17 @@ impl KernelInfo {
     /// `kernel` must have no arguments set, since drivers count those as its own local memory.
     pub(super) fn read(kernel: &cl::Kernel, device: &Device) -> Result<Self> {
         let (handle, info) = (device.handle(), device.info());
+        let extension_of = (device.usable_version() < (2, 1)).then(|| device.platform().handle());
         let sub_group = |supported: bool, query, input: &[usize], default| match supported
-            .then(|| kernel.sub_group_info(handle, query, input))
+            .then(|| kernel.sub_group_info((handle, extension_of), query, input))
         {
             Some(Ok(answer)) => Ok(u32::try_from(answer).unwrap_or(u32::MAX)),
             Some(Err(error))
-                if !matches!(
-                    error.opencl_code(),
-                    Some(CL_INVALID_VALUE | CL_INVALID_OPERATION)
-                ) =>
+                if error.kind() != ErrorKind::Unsupported
+                    && !matches!(
+                        error.opencl_code(),
+                        Some(CL_INVALID_VALUE | CL_INVALID_OPERATION)
+                    ) =>
             {
                 Err(error)
             }
@@ -80,14 +82,22 @@ impl KernelInfo {
             };
         let widest_group = [info.max_work_item_sizes[0], 1, 1];
         let fixed_sizes = info.sub_groups && info.has_extension("cl_intel_required_subgroup_size");
+        let work_group_size = kernel.work_group_info(handle, CL_KERNEL_WORK_GROUP_SIZE)?;
+        // The extension can only count the sub-groups of a given group.
+        let (count_query, largest_group) = match extension_of {
+            Some(_) => (
+                CL_KERNEL_SUB_GROUP_COUNT_FOR_NDRANGE,
+                &[work_group_size][..],
+            ),
+            None => (CL_KERNEL_MAX_NUM_SUB_GROUPS, &[][..]),
+        };
         // A work-group holds at least one sub-group, though PoCL 7 may answer 0.
-        let max_num_sub_groups =
-            match sub_group(info.sub_groups, CL_KERNEL_MAX_NUM_SUB_GROUPS, &[], 1)? {
-                0 => info.max_num_sub_groups,
-                count => count,
-            };
+        let max_num_sub_groups = match sub_group(info.sub_groups, count_query, largest_group, 1)? {
+            0 => info.max_num_sub_groups,
+            count => count,
+        };
         Ok(Self {
-            work_group_size: kernel.work_group_info(handle, CL_KERNEL_WORK_GROUP_SIZE)?,
+            work_group_size,
             preferred_work_group_size_multiple: multiple,
             required_work_group_size: (!required.contains(&0)).then_some(required),
             private_mem_size: kernel.work_group_info(handle, CL_KERNEL_PRIVATE_MEM_SIZE)?,

@@ -2,8 +2,8 @@
 
 use crate::arg::UsmKind;
 
-/// The alignment that every driver gives: that of OpenCL's largest type.
-pub(super) const DRIVER_ALIGNMENT: usize = 128;
+/// The alignment of every allocation: that of OpenCL's largest type.
+pub(super) const MIN_ALIGNMENT: usize = 128;
 /// Sizes are rounded up to one of this many steps between two powers of two.
 const STEPS: usize = 8;
 
@@ -22,10 +22,10 @@ impl Class {
     /// The class that serves `bytes`, which is at most `isize::MAX`.
     #[inline]
     pub(super) fn of(kind: UsmKind, device: usize, bytes: usize) -> Self {
-        let units = bytes.div_ceil(DRIVER_ALIGNMENT);
+        let units = bytes.div_ceil(MIN_ALIGNMENT);
         let shift = (units / STEPS).checked_ilog2().unwrap_or(0) as usize;
         let steps = units.div_ceil(1 << shift);
-        let capacity = (steps << shift) * DRIVER_ALIGNMENT;
+        let capacity = (steps << shift) * MIN_ALIGNMENT;
         Self {
             kind,
             device,
@@ -59,7 +59,7 @@ mod tests {
         for (&size, class) in sizes.iter().zip(&classes) {
             assert!(class.capacity >= size);
             assert!(
-                class.capacity - size < DRIVER_ALIGNMENT + size / STEPS,
+                class.capacity - size < MIN_ALIGNMENT + size / STEPS,
                 "{size}"
             );
         }

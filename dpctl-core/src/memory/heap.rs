@@ -5,13 +5,14 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::class::{Class, DRIVER_ALIGNMENT};
+use super::class::{Class, MIN_ALIGNMENT};
 use super::pool::{Block, Evicted, Layout, Lookup, Pool};
 use super::quarantine::Quarantine;
 use super::region::{self, Region};
 use super::{HostAccess, Memory};
 use crate::arg::UsmKind;
 use crate::backend::Backend;
+use crate::device::MemoryTier;
 use crate::error::{Result, bail, error};
 use crate::recorder::{self, Record};
 use crate::schedule::{Commands, Timeline};
@@ -81,9 +82,8 @@ impl Heap {
         let limit = env::bytes(LIMIT_VARIABLE)?.unwrap_or(default_limit);
         // Blocks are spaced so that each can be the start of a sub-buffer.
         let alignment = backend.sub_buffer_alignment();
-        let spacing = alignment.clamp(DRIVER_ALIGNMENT, 4096).next_power_of_two();
-        // A driver keeps track of a buffer as a whole, so unrelated blocks must not share one.
-        let spacing = backend.buffers().is_none().then_some(spacing);
+        let spacing = alignment.clamp(MIN_ALIGNMENT, 4096).next_power_of_two();
+        let spacing = |kind| backend.may_pack(kind).then_some(spacing);
         let limit = limit.try_into().unwrap_or(usize::MAX);
         let state = State {
             pool: Pool::new(backend.devices.len(), spacing, limit),
@@ -167,8 +167,8 @@ impl Memory {
 
     /// The bytes that an allocation needs in order to be aligned within its block.
     #[inline]
-    pub(crate) fn padded_size(bytes: usize, alignment: usize) -> usize {
-        bytes.saturating_add(alignment.saturating_sub(DRIVER_ALIGNMENT))
+    pub(crate) fn padded_size(&self, bytes: usize, alignment: usize) -> usize {
+        bytes.saturating_add(alignment.max(MIN_ALIGNMENT) - self.backend().driver_alignment)
     }
 
     /// Allocates for the context's `device`. `alignment` is zero or a power of two, and the
@@ -196,10 +196,13 @@ impl Memory {
         access: HostAccess,
         owner: impl FnOnce() -> Owner,
     ) -> Result<Block> {
-        let padded = Self::padded_size(bytes, alignment);
+        let padded = self.padded_size(bytes, alignment);
         // Host memory belongs to no device in particular.
         let device = if kind == UsmKind::Host { 0 } else { device };
-        let (class, alignment) = (Class::of(kind, device, padded), alignment.max(1));
+        let (class, alignment) = (
+            Class::of(kind, device, padded),
+            alignment.max(MIN_ALIGNMENT),
+        );
 
         let mut state = self.heap.lock();
         let block = match state.pool.take(class, bytes, alignment) {
@@ -232,7 +235,7 @@ impl Memory {
         if self.scheduler.has_closed_gates() || self.backend().is_exported() {
             return None;
         }
-        let class = Class::of(UsmKind::Device, device, Self::padded_size(bytes, alignment));
+        let class = Class::of(UsmKind::Device, device, self.padded_size(bytes, alignment));
         let mut state = self.heap.lock();
         if state.pool.has_vacant(class) || state.pool.layout(class).is_none() {
             return None;
@@ -242,7 +245,9 @@ impl Memory {
                 && (users.iter()).all(|user| timeline.comes_after(user))
         })?;
         state.count_block(owner);
-        let block = state.pool.move_in(freed.id, bytes, alignment.max(1));
+        let block = state
+            .pool
+            .move_in(freed.id, bytes, alignment.max(MIN_ALIGNMENT));
         drop(state);
         self.trace_usage();
         Some((block, users))
@@ -266,7 +271,7 @@ impl Memory {
             }
         }
         let (pooled, reserved) = (state.pool.layout(class), state.pool.reserved);
-        let exact = Layout::single(class.exactly(Self::padded_size(bytes, alignment)));
+        let exact = Layout::single(class.exactly(self.padded_size(bytes, alignment)));
         let (region, layout) =
             MutexGuard::unlocked(state, || self.new_region(pooled, exact, reserved))?;
         let block = state.pool.grow(region, layout, bytes, alignment);
@@ -285,10 +290,11 @@ impl Memory {
         let info = self.backend().devices[device].info();
         let allocate = |layout: Layout| -> Result<_> {
             let region = Region::allocate(self, device, kind, layout.bytes())?;
-            if !region.address.is_multiple_of(DRIVER_ALIGNMENT) {
+            let alignment = self.backend().driver_alignment;
+            if !region.address.is_multiple_of(alignment) {
                 bail!(
                     Driver,
-                    "the driver's memory is not aligned to {DRIVER_ALIGNMENT} bytes"
+                    "the driver's memory is not aligned to {alignment} bytes"
                 );
             }
             Ok((region, layout))
@@ -405,7 +411,12 @@ impl Memory {
         if let Some(region) = self.placeholder.get() {
             return Ok(region.address);
         }
-        let made = Region::allocate(self, 0, UsmKind::Device, 1)?;
+        // Of Intel's USM, only host memory is for every device.
+        let kind = match self.backend().tier {
+            MemoryTier::IntelUsm => UsmKind::Host,
+            _ => UsmKind::Device,
+        };
+        let made = Region::allocate(self, 0, kind, 1)?;
         Ok(self.placeholder.get_or_init(|| made).address)
     }
 }

@@ -64,6 +64,12 @@ pub(crate) struct Block {
 }
 
 impl Block {
+    /// Its kind, and the index of its device.
+    #[inline]
+    pub(crate) fn place(&self) -> (UsmKind, usize) {
+        (self.kind, self.device)
+    }
+
     /// The location of an `address` in the block, or just past it.
     #[inline]
     pub(crate) fn locate(&self, address: usize) -> Location {
@@ -149,8 +155,8 @@ pub(super) struct Pool {
     /// been used since are put right only when one must be evicted, so reuse costs nothing here.
     by_idle_time: BTreeMap<u64, usize>,
     clock: u64,
-    /// The alignment of blocks within a region, or `None` if each must have a region of its own.
-    spacing: Option<usize>,
+    /// By kind: the alignment of blocks within a region, or `None` if each must have its own region.
+    spacing: [Option<usize>; 3],
     /// The most that `cached` may be.
     pub(super) limit: usize,
     /// The bytes in wholly vacant regions.
@@ -162,7 +168,15 @@ pub(super) struct Pool {
 }
 
 impl Pool {
-    pub(super) fn new(devices: usize, spacing: Option<usize>, limit: usize) -> Self {
+    pub(super) fn new(
+        devices: usize,
+        spacing_of: impl Fn(UsmKind) -> Option<usize>,
+        limit: usize,
+    ) -> Self {
+        let mut spacing = [None; 3];
+        for kind in [UsmKind::Device, UsmKind::Shared, UsmKind::Host] {
+            spacing[kind as usize] = spacing_of(kind);
+        }
         Self {
             regions: Slab::new(),
             by_address: BTreeMap::new(),
@@ -180,7 +194,7 @@ impl Pool {
 
     /// How to cut a new region for `class`, or `None` if the pool could never keep it.
     pub(super) fn layout(&self, class: Class) -> Option<Layout> {
-        let slab = self.spacing.map(|spacing| {
+        let slab = self.spacing[class.kind as usize].map(|spacing| {
             // The gap keeps one allocation's end from being the start of the next.
             let stride = (class.capacity + 1).next_multiple_of(spacing);
             let blocks = (SLAB_BYTES.min(self.limit) / stride).min(MAX_SLAB_BLOCKS);

@@ -87,8 +87,11 @@ impl Memory {
 
         // Elsewhere a kernel can follow any stored pointer without our help, or none at all.
         let backend = self.backend();
-        let needs_help = !backend.memory_is_ordinary
-            && matches!(backend.tier, MemoryTier::CoarseSvm | MemoryTier::FineSvm);
+        let needs_help = match backend.tier {
+            _ if backend.memory_is_ordinary => false,
+            MemoryTier::IntelUsm => backend.driver.workarounds.blocked_launches_ignore_flags,
+            tier => matches!(tier, MemoryTier::CoarseSvm | MemoryTier::FineSvm),
+        };
         let Some(indirect) = indirect.filter(|_| needs_help || self.is_sanitized()) else {
             return;
         };

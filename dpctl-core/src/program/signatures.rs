@@ -13,19 +13,17 @@ use crate::signature::{DataType, Parameter, ParameterKind, Signature};
 
 /// The signatures of all the kernels of a built program.
 pub(super) fn of_program(program: &cl::Program, driver: &Driver) -> Result<Vec<Signature>> {
-    if driver.workarounds.names_need_kernels && has_no_kernels(program)? {
-        return Ok(Vec::new());
-    }
-    let names = program.kernel_names()?.into_iter();
-    names
-        .map(|name| of_kernel(&cl::Kernel::new(program, &name)?, name))
-        .collect()
-}
-
-fn has_no_kernels(program: &cl::Program) -> Result<bool> {
-    match program.kernel_count() {
-        Err(error) if error.opencl_code() == Some(CL_INVALID_PROGRAM_EXECUTABLE) => Ok(true),
-        count => Ok(count? == 0),
+    let all = || match driver.workarounds.names_need_kernels && program.kernel_count()? == 0 {
+        true => Ok(Vec::new()),
+        false => cl::Kernel::all_of(program),
+    };
+    match all() {
+        // To some drivers, a program without kernels is not executable.
+        Err(error) if error.opencl_code() == Some(CL_INVALID_PROGRAM_EXECUTABLE) => Ok(Vec::new()),
+        kernels => (kernels?
+            .iter()
+            .map(|kernel| of_kernel(kernel, kernel.name()?)))
+        .collect(),
     }
 }
 

@@ -102,11 +102,11 @@ impl Copy<'_> {
         queue: &mut Submission,
         dependencies: Dependencies,
     ) -> Result<Arc<Command>> {
-        let (usm, bytes) = (queue.backend().usm()?, self.bytes);
+        let (timeline, bytes) = (queue.timeline(), self.bytes);
         queue.describe(|| self.describe());
         // SAFETY: the ranges are checked, or vouched for by the caller of `Queue::copy`.
         queue.enqueue(self.label(), dependencies, |next| unsafe {
-            usm.copy(next, self.to.location, self.from.location, bytes)
+            timeline.copy(next, self.to.location, self.from.location, bytes)
         })
     }
 }

@@ -4,14 +4,16 @@ use std::ffi::c_void;
 use std::sync::Arc;
 
 use super::Queue;
-use super::fill_plan::{Pattern, Step, plan, window};
+use super::fill_plan::{Pattern, Step, plan, plan_from_seed, window};
 use super::op::Op;
-use crate::cl::Enqueue;
+use crate::cl::{Enqueue, Location};
 use crate::error::{Result, bail};
 use crate::event::Event;
 use crate::memory::Operand;
 use crate::schedule::{Command, Dependencies, Label, Submission};
 use crate::{os, threads};
+
+const MAX_SEED_BYTES: usize = 64 << 10;
 
 /// A checked fill, whose destination stays valid and undisturbed until the command has ended.
 #[derive(Clone)]
@@ -95,17 +97,29 @@ impl Fill {
         })
     }
 
-    /// Enqueues the steps of the fill, and returns the last.
+    /// The fill's first bytes, if it must be put together from copies. That is so for memory that may be
+    /// either other code's SVM or ordinary, since drivers copy to both but crash on a fill of the second.
+    pub(super) fn seed(&self) -> Option<Vec<u8>> {
+        let repeats = self.bytes.min(MAX_SEED_BYTES) / self.pattern.len();
+        self.to
+            .block()
+            .is_none()
+            .then(|| self.pattern.repeat(repeats))
+    }
+
+    /// Enqueues the steps of the fill, and returns the last. Its [`Self::seed`] must outlive that.
     pub(super) fn enqueue(
         &self,
         queue: &mut Submission,
         label: &Label,
+        seed: Option<&[u8]>,
         dependencies: Dependencies,
     ) -> Result<Arc<Command>> {
         let backend = queue.backend();
-        let (usm, start, pattern) = (backend.usm()?, self.to.location, &self.pattern);
+        let (timeline, start, pattern) = (queue.timeline(), self.to.location, &self.pattern);
         let mut enqueue = |index, step, dependencies| {
-            let (Step::Repeat { bytes, .. } | Step::Double { bytes, .. }) = step;
+            let (Step::Repeat { bytes, .. } | Step::Double { bytes, .. } | Step::Seed { bytes }) =
+                step;
             queue.describe(|| Self::describe_step(index, bytes));
             // SAFETY: `plan` keeps each step aligned and within the checked range, and doubles no more
             // bytes than lie before `offset`, so no copy overlaps.
@@ -115,20 +129,27 @@ impl Fill {
                         offset,
                         bytes,
                         width,
-                    } => usm.fill(
+                    } => timeline.fill(
                         next,
                         start.skip(offset),
                         &window(pattern, offset, width),
                         bytes,
                     ),
                     Step::Double { offset, bytes } => {
-                        usm.copy(next, start.skip(offset), start, bytes)
+                        timeline.copy(next, start.skip(offset), start, bytes)
+                    }
+                    Step::Seed { bytes } => {
+                        let seed = seed.unwrap_or_default().as_ptr().expose_provenance();
+                        timeline.copy(next, start, Location::Elsewhere(seed), bytes)
                     }
                 }
             };
             queue.enqueue(label.clone(), dependencies, command)
         };
-        let steps = plan(start.address(), self.bytes, pattern.len(), &backend.driver);
+        let steps = match seed {
+            Some(seed) => plan_from_seed(seed.len(), self.bytes),
+            None => plan(start.address(), self.bytes, pattern.len(), &backend.driver),
+        };
         if let [only] = steps[..] {
             return enqueue(0, only, dependencies);
         }

@@ -1,6 +1,8 @@
 //! Drivers fill only with a pattern whose size is a power of two that divides the address, so any
 //! other fill is put together from those and from copies.
 
+use std::iter;
+
 use smallvec::SmallVec;
 
 use crate::driver::Driver;
@@ -23,6 +25,8 @@ pub(super) enum Step {
     },
     /// Copies the fill's first `bytes` to `offset`.
     Double { offset: usize, bytes: usize },
+    /// Copies the fill's first `bytes` from the host.
+    Seed { bytes: usize },
 }
 
 /// The steps that fill `bytes` at `address` with a pattern of `period` bytes.
@@ -62,15 +66,23 @@ pub(super) fn plan(
         });
         offset += step.0;
     }
-    while offset < bytes {
-        let copied = offset.min(bytes - offset);
-        steps.push(Step::Double {
-            offset,
-            bytes: copied,
-        });
-        offset += copied;
-    }
+    steps.extend(doublings(offset, bytes));
     steps
+}
+
+/// The steps that fill `bytes` by copies alone, starting from `seed` bytes of whole elements.
+pub(super) fn plan_from_seed(seed: usize, bytes: usize) -> SmallVec<[Step; 4]> {
+    let first = Step::Seed { bytes: seed };
+    iter::once(first).chain(doublings(seed, bytes)).collect()
+}
+
+/// The steps that extend a fill from `done` bytes, which is not zero, to `total`.
+fn doublings(done: usize, total: usize) -> impl Iterator<Item = Step> {
+    let offsets = iter::successors(Some(done), |offset| offset.checked_mul(2));
+    (offsets.take_while(move |&offset| offset < total)).map(move |offset| Step::Double {
+        offset,
+        bytes: offset.min(total - offset),
+    })
 }
 
 /// The `width` bytes that belong at `offset`.
@@ -133,6 +145,7 @@ mod tests {
                             assert_eq!(offset, memory.len());
                             memory.extend_from_within(..bytes);
                         }
+                        Step::Seed { .. } => panic!("the driver can fill this memory"),
                     }
                 }
                 assert_eq!(

@@ -108,6 +108,9 @@ impl Queue {
         if let Some(indirect) = indirect.filter(|_| self.context().backend().buffers().is_some()) {
             self.refuse_stored_pointers(kernel, args, indirect)?;
         }
+        if self.context().backend().has_private_memory {
+            self.check_reach(kernel, args)?;
+        }
         let mut uses = Uses::default();
         self.context().memory().find_uses(args, indirect, &mut uses);
         // SAFETY: the caller vouches for the buffers.

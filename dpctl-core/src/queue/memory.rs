@@ -58,7 +58,8 @@ impl Queue {
     fn view(&self, pointer: *const c_void, bytes: usize) -> Result<cl::Mem> {
         let context = self.context();
         context.check_usable()?;
-        let view = (context.memory()).view(self.device(), pointer.addr(), bytes)?;
+        let make = || (context.memory()).view(self.device(), pointer.addr(), bytes);
+        let view = self.proven_view(pointer, make)?;
         if context.backend().has_two_copies() {
             let was_idle = self.0.timeline.is_idle();
             let is_on_device = self.barrier(&[])?;

@@ -3,6 +3,7 @@
 //! Each kind of command has a file that checks its input and makes an [`Op`](op::Op) of it.
 //! [`submit`] takes it from there, to whichever [`engine`] does the work.
 
+mod alias;
 mod copy;
 mod describe;
 mod engine;
@@ -14,6 +15,7 @@ mod launch;
 mod memory;
 mod op;
 mod readback;
+mod relay;
 mod sanitize;
 mod strided;
 mod submit;

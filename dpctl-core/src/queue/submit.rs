@@ -8,6 +8,7 @@ use smallvec::SmallVec;
 use super::Queue;
 use super::copy::Copy;
 use super::engine::{self, Conditions, Engine};
+use super::fill::Fill;
 use super::host_task::Task;
 use super::op::Op;
 use crate::error::{ErrorKind, Result, bail};
@@ -102,6 +103,9 @@ impl Queue {
     #[inline(always)]
     pub(super) fn dispatch(&self, op: Op, after: Dependencies) -> Result<Arc<Command>> {
         let (timeline, backend) = (&self.0.timeline, self.context().backend());
+        if backend.has_private_memory && self.is_out_of_reach(&op) {
+            return self.relay(op, after);
+        }
         let (patience, has_only_buffers) = (op.patience(), backend.buffers().is_some());
         let conditions = Conditions {
             host_is_faster: self.host_is_faster(),
@@ -161,11 +165,7 @@ impl Queue {
                     launch.enqueue(&bound, queue, launch.label(), after)
                 })
             }
-            (Op::Fill(fill), _) => {
-                self.enqueue(fill.to.block().as_slice(), after, |queue, after| {
-                    fill.enqueue(queue, &fill.label(), after)
-                })
-            }
+            (Op::Fill(fill), _) => self.enqueue_fill(fill, after),
             (Op::Move(hint), _) => self.enqueue(&[hint.block], after, |queue, after| {
                 hint.enqueue(queue, Label::Move { bytes: hint.bytes }, after)
             }),
@@ -263,6 +263,18 @@ impl Queue {
             .inspect(|command| sides.iter().for_each(|side| side.keep_for(command)))
     }
 
+    #[inline]
+    fn enqueue_fill(&self, fill: &Fill, after: Dependencies) -> Result<Arc<Command>> {
+        let seed = fill.seed();
+        let last = self.enqueue(fill.to.block().as_slice(), after, |queue, after| {
+            fill.enqueue(queue, &fill.label(), seed.as_deref(), after)
+        })?;
+        if let Some(seed) = seed {
+            monitor::after([Arc::clone(&last)], &pool::JOBS, move || drop(seed));
+        }
+        Ok(last)
+    }
+
     /// Gives `blocks` to the device if the tier needs that, then has `commands` enqueue the work and
     /// return its last command.
     #[inline]
@@ -279,12 +291,12 @@ impl Queue {
         })
     }
 
-    fn enqueue_marker(&self, after: Dependencies) -> Result<Arc<Command>> {
+    pub(super) fn enqueue_marker(&self, after: Dependencies) -> Result<Arc<Command>> {
         self.enqueue(&[], after, |queue, after| queue.no_op(Label::Marker, after))
     }
 
     /// Submits work of our own for one of our threads. It is skipped after a failure.
-    fn give_to_worker(
+    pub(super) fn give_to_worker(
         &self,
         (label, description): (Label, Work),
         after: Dependencies,

@@ -14,6 +14,7 @@ mod command;
 mod dependencies;
 pub(crate) mod exit;
 mod failures;
+mod flush;
 mod gate;
 mod label;
 mod loss;
@@ -41,7 +42,7 @@ pub(crate) use self::traced::{OnHost, wait_for_commands_in_flight};
 use crate::backend::Backend;
 use crate::error::Error;
 use crate::registry::Registry;
-use crate::sync::{AtomicUsize, Ordering};
+use crate::sync::{AtomicUsize, Mutex, Ordering};
 
 /// By [`Backend::id`].
 static SCHEDULERS: Registry<Scheduler> = Registry::new();
@@ -51,6 +52,7 @@ pub(crate) struct Scheduler {
     backend: Backend,
     activity: Activity,
     notices: Notices,
+    deferred_flushes: Mutex<flush::Deferred>,
     /// How many of the context's gates have not been opened yet.
     closed_gates: AtomicUsize,
     /// Set for good once the device is lost.
@@ -63,6 +65,7 @@ impl Scheduler {
             backend,
             activity: Activity::default(),
             notices: Notices::default(),
+            deferred_flushes: Mutex::default(),
             closed_gates: AtomicUsize::new(0),
             loss: OnceLock::new(),
         });

@@ -69,6 +69,7 @@ impl Command {
     #[inline]
     pub(crate) fn wait_at_most(self: &Arc<Self>, timeout: Duration) -> bool {
         let _traced = (!timeout.is_zero() && !self.is_settled()).then(recorder::start_wait);
+        self.hurry();
         if poll_for(timeout.min(SPIN), || self.poll()) {
             return true;
         }
@@ -93,6 +94,7 @@ impl Command {
             return;
         }
         let _traced = recorder::start_wait();
+        self.hurry();
         // One wait for the last command is the quickest. But while a gate is closed we wait for the
         // predecessors first, which keeps us out of the driver for as long as a gate holds us back:
         // there we would spin on a core that the host's work needs, and miss the loss of the device.

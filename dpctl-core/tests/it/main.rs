@@ -35,4 +35,5 @@ mod strided;
 mod threads;
 mod tracked;
 mod transfer;
+mod vendors;
 mod waits;

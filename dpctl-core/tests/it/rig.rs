@@ -111,7 +111,10 @@ impl Rig {
     }
 
     pub(crate) fn in_context(context: Context) -> Self {
-        let device = &context.devices()[0];
+        Self::on(context.clone(), &context.devices()[0])
+    }
+
+    pub(crate) fn on(context: Context, device: &Device) -> Self {
         let queue = Queue::new(&context, device, options(true)).unwrap();
         let bundle = KernelBundle::from_source(&context, device, SOURCE, "").unwrap();
         Self {

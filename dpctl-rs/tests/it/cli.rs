@@ -86,7 +86,8 @@ fn ls_adds_platforms_descriptors_and_json() {
             .strip_prefix("    ")
             .and_then(|line| line.split_once(": "));
         if let Some((name, _)) = field.filter(|(name, _)| !name.starts_with(' ')) {
-            let is_listed = name == "memory" || name.starts_with("partition_type_");
+            let is_listed =
+                ["memory", "rules"].contains(&name) || name.starts_with("partition_type_");
             assert!(
                 is_listed || listed[0].get(name).is_some(),
                 "{name} is missing"

@@ -17,5 +17,6 @@ mod sanitize;
 mod support;
 mod sycl_source;
 mod tasks;
+mod thorough;
 mod tracking_cost;
 mod typed;

@@ -52,6 +52,7 @@ const CORE_ORDER: &[&str] = &[
     "timer",
     "trace",
     "manager",
+    "self_test",
     "fuzz",
 ];
 

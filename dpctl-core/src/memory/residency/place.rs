@@ -171,7 +171,13 @@ impl TwoCopies {
         timeline: &Arc<Timeline>,
         earlier: &[Arc<Command>],
     ) -> Result<()> {
-        let mapping = purpose.mapping();
+        let workarounds = &timeline.backend().driver.workarounds;
+        let mapping = match purpose.mapping() {
+            Mapping::Overwrite if workarounds.invalidating_maps_upload_nothing => {
+                Mapping::ReadWrite
+            }
+            mapping => mapping,
+        };
         let usm = timeline.backend().usm()?;
         sanitize::host_may_use(timeline.backend(), self.start.address());
         let map = timeline.submit(|queue| {
@@ -221,7 +227,7 @@ impl TwoCopies {
             queue.describe(|| self.describe(MOVE_TO_DEVICE, bytes.len()));
             // SAFETY: the span lies within the block, and `bytes` lives until the copy has ended.
             queue.enqueue(self.label(), Dependencies::hidden([unmap]), |next| unsafe {
-                usm.copy(next, self.start.skip(offset), from, bytes.len())
+                timeline.copy(next, self.start.skip(offset), from, bytes.len())
             })
         })?;
         self.place = Place::ToDevice(Arc::clone(&copy));

@@ -6,6 +6,7 @@ mod lingering;
 mod order;
 mod submission;
 mod tracing;
+mod transfer;
 
 use std::collections::VecDeque;
 use std::ops::Range;

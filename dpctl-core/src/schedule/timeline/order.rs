@@ -125,7 +125,8 @@ impl Submission<'_> {
     }
 }
 
-fn marker_after_nothing(timeline: &Timeline) -> Result<cl::Event> {
+/// On an out-of-order queue, it waits only for earlier barriers.
+pub(super) fn marker_after_nothing(timeline: &Timeline) -> Result<cl::Event> {
     let completed = match timeline.completed_event.get() {
         Some(completed) => completed,
         None => {

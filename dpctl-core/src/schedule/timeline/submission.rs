@@ -29,6 +29,11 @@ impl<'a> Submission<'a> {
         self.timeline.backend()
     }
 
+    #[inline]
+    pub(crate) fn timeline(&self) -> &'a Timeline {
+        self.timeline
+    }
+
     /// Enqueues what `command` does, or a no-op if a dependency is known to have failed.
     #[inline]
     pub(crate) fn enqueue(
@@ -104,10 +109,7 @@ impl<'a> Submission<'a> {
     pub(super) fn flush(&self) {
         let timeline = self.timeline;
         if !timeline.backend().driver.tuning.skip_flush && !timeline.is_driven() {
-            let native = Arc::clone(timeline.current());
-            timeline
-                .scheduler
-                .retry_until_done(move || native.flush(), || {});
+            timeline.scheduler.flush(timeline.current());
         }
     }
 

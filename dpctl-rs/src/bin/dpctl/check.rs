@@ -3,9 +3,10 @@
 use std::io::Write;
 
 use dpctl::{Device, HostBuffer, Queue, SharedBuffer};
+use dpctl_core::self_test;
 
 use crate::output::{table, title, with_progress};
-use crate::{Choice, Result};
+use crate::{Choice, Result, thorough};
 
 const SOURCE: &str = "
     kernel void check(global const int *device, global const int *host, global int *shared) {
@@ -14,7 +15,18 @@ const SOURCE: &str = "
     }";
 const LEN: i32 = 4096;
 
-pub(crate) fn run(choice: &Choice, out: &mut dyn Write) -> Result {
+#[derive(clap::Args)]
+pub(crate) struct Options {
+    #[command(flatten)]
+    choice: Choice,
+    #[command(flatten)]
+    thorough: thorough::Options,
+}
+
+pub(crate) fn run(Options { choice, thorough }: &Options, out: &mut dyn Write) -> Result {
+    if thorough.is_on {
+        return thorough::run(choice, thorough, out);
+    }
     let devices = choice.at_least_one()?;
     let mut failures = 0;
     for device in &devices {
@@ -28,6 +40,11 @@ pub(crate) fn run(choice: &Choice, out: &mut dyn Write) -> Result {
                     writeln!(out, "        {line}")?;
                 }
             }
+        }
+        let mut listed = dpctl_core::Device::all()?.iter();
+        let same = listed.find(|other| other.filter_string() == device.filter_string());
+        for note in same.into_iter().flat_map(self_test::notes) {
+            writeln!(out, "        note: {note}")?;
         }
     }
     match failures {

@@ -8,6 +8,7 @@ mod descriptors;
 mod ls;
 mod output;
 mod sanitize;
+mod thorough;
 mod trace;
 mod translate;
 
@@ -37,7 +38,7 @@ enum Command {
     Ls(ls::Options),
     /// Allocate, compile, launch and verify on each device, or say why there is none
     #[command(after_help = FILTER_HELP)]
-    Check(Choice),
+    Check(check::Options),
     /// Compile OpenCL C or SPIR-V, and print the log or each kernel's parameters and limits
     #[command(after_help = FILTER_HELP)]
     Build(build::Options),
@@ -79,7 +80,7 @@ fn main() -> ExitCode {
     let out = &mut io::stdout().lock();
     let result = match Arguments::parse().command {
         Command::Ls(options) => ls::run(&options, out),
-        Command::Check(choice) => check::run(&choice, out),
+        Command::Check(options) => check::run(&options, out),
         Command::Build(options) => build::run(&options, out),
         Command::Translate(options) => translate::run(&options, out),
         Command::Bench(options) => bench::run(&options, out),

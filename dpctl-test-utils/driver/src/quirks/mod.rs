@@ -6,6 +6,8 @@ mod unsent;
 use std::ffi::CStr;
 use std::ptr::{null, null_mut};
 use std::sync::atomic::{AtomicIsize, Ordering};
+use std::thread;
+use std::time::{Duration, Instant};
 
 use dpctl_test_opencl::*;
 
@@ -180,12 +182,30 @@ impl Layer for Quirks {
     }
 
     unsafe fn clFlush(&self, queue: cl_command_queue) -> cl_int {
-        if CONFIG.has(Quirk::FlushesDrain) && !has_unset_user_events() {
-            // SAFETY: the caller's argument.
-            return unsafe { self.0.clFinish(queue) };
+        /// A queue may be waiting for one that is flushed next, so the wait has a limit.
+        const MAX_WAIT: Duration = Duration::from_micros(500);
+
+        let (below, start, mut end) = (self.0, Instant::now(), null_mut());
+        // SAFETY: the caller's argument, and the marker is ours until we release it.
+        unsafe {
+            if CONFIG.has(Quirk::FlushesDrain)
+                && below.clEnqueueMarkerWithWaitList(queue, 0, null(), &mut end) == CL_SUCCESS
+            {
+                let status = || {
+                    info!(
+                        value::<cl_int>,
+                        below.clGetEventInfo(end, CL_EVENT_COMMAND_EXECUTION_STATUS)
+                    )
+                };
+                while status().is_ok_and(|status| status > CL_COMPLETE)
+                    && start.elapsed() < MAX_WAIT
+                {
+                    thread::yield_now();
+                }
+                below.clReleaseEvent(end);
+            }
+            below.clFlush(queue)
         }
-        // SAFETY: as above.
-        unsafe { self.0.clFlush(queue) }
     }
 
     unsafe fn clSVMAlloc(

@@ -1,0 +1,170 @@
+//! `dpctl check --thorough`
+#![cfg(feature = "cli")]
+
+use dpctl::Device;
+use dpctl_test_utils::{Mode, Output, Quirk, Setup, Vendor, skip};
+
+use crate::cli::command;
+
+/// Runs the checks in `only`, or all if that is empty.
+fn run(setup: &Setup, only: &[&str], arguments: &[&str]) -> Output {
+    let mut command = command(&["check", "--thorough"]);
+    command.args(only.iter().flat_map(|name| ["--only", name]));
+    setup.run(command.args(arguments))
+}
+
+/// The word in front of the first line about `check`.
+fn verdict<'a>(output: &'a Output, check: &str) -> &'a str {
+    let mut lines = output.stdout.lines();
+    let found = lines.find_map(|line| line.get(..11).filter(|_| line[11..].starts_with(check)));
+    found.map_or("absent", str::trim)
+}
+
+#[test]
+fn it_passes_on_this_driver_and_says_which_that_is() {
+    let device = Device::all().unwrap().remove(0);
+    // The other tests compete for the machine, so the usual limit may be too short.
+    let output = run(&Setup::new(), &[], &["0", "--time-limit", "110"]);
+    let report = &output.assert_success().stdout;
+    let tier = device.memory_tier().to_string();
+    for fact in [
+        device.name(),
+        device.platform().version(),
+        &device.info().driver_version,
+        &tier,
+    ] {
+        assert!(report.contains(fact), "no `{fact}` in {output}");
+    }
+    for check in ["allocations", "order", "random-programs", "exit"] {
+        assert_eq!(verdict(&output, check), "ok", "{output}");
+    }
+}
+
+#[test]
+fn it_fails_where_a_driver_breaks_an_assumption_and_passes_with_that_drivers_row() {
+    let strict = Setup::new().strict(2);
+    if let Some(reason) = strict.unavailable() {
+        skip!("{reason}");
+    }
+    for (quirk, vendor, check, word) in [
+        (
+            Quirk::InvalidatingMapsUploadNothing,
+            Vendor::Rusticl,
+            "host-writes",
+            "FAILED",
+        ),
+        (
+            Quirk::PartialWritesDropTheRest,
+            Vendor::Rusticl,
+            "host-writes",
+            "FAILED",
+        ),
+        (
+            Quirk::HostCopiesOvertake,
+            Vendor::IntelGpu,
+            "order",
+            "FAILED",
+        ),
+        (
+            Quirk::BlockedLaunchesIgnoreFlags,
+            Vendor::IntelGpu,
+            "stored-pointers",
+            "CRASHED",
+        ),
+    ] {
+        let mut setup = strict.clone().mode(Mode::Quirk(quirk));
+        if vendor == Vendor::Rusticl {
+            setup = setup.env("DPCTL_MEMORY_TIER", "coarse");
+        }
+        let output = run(&setup, &[check], &["1"]);
+        assert_eq!(
+            (output.status.code(), verdict(&output, check)),
+            (Some(1), word),
+            "{output}"
+        );
+        assert!(output.stdout.contains("assumed: "), "{output}");
+        let output = run(&setup.mode(Mode::Name(vendor)), &[check], &["1"]);
+        assert_eq!(verdict(output.assert_success(), check), "ok", "{output}");
+    }
+}
+
+#[test]
+fn it_reports_a_crash_or_a_hang_and_goes_on() {
+    const CHECKS: [&str; 2] = ["allocations", "fills"];
+
+    let on = |mode| Setup::new().strict(1).mode(mode);
+    if let Some(reason) = on(Mode::Strict).unavailable() {
+        skip!("{reason}");
+    }
+    let crashed = run(&on(Mode::CrashIn("clEnqueueMemcpyINTEL")), &CHECKS, &[]);
+    assert_eq!(
+        CHECKS.map(|check| verdict(&crashed, check)),
+        ["CRASHED"; 2],
+        "{crashed}"
+    );
+    assert!(
+        crashed.stdout.contains("> dpctl test driver: crashing"),
+        "{crashed}"
+    );
+
+    let checks = ["fills", "devices"];
+    let hung = run(
+        &on(Mode::HangIn("clEnqueueMemFillINTEL")),
+        &checks,
+        &["--time-limit", "9"],
+    );
+    assert_eq!(
+        checks.map(|check| verdict(&hung, check)),
+        ["HUNG", "skipped"],
+        "{hung}"
+    );
+
+    let unlisted = run(&on(Mode::CrashIn("clGetDeviceIDs")), &[], &[]);
+    assert!(
+        unlisted.stderr.contains("cannot list the devices"),
+        "{unlisted}"
+    );
+    for output in [crashed, hung, unlisted] {
+        assert_eq!(output.status.code(), Some(1), "{output}");
+    }
+}
+
+#[test]
+fn it_explains_a_wrong_filter_or_check() {
+    let (no_device, no_check) = (
+        run(&Setup::new(), &[], &["99"]),
+        run(&Setup::new(), &["fill"], &[]),
+    );
+    assert!(
+        no_device.stderr.contains("no device matches"),
+        "{no_device}"
+    );
+    assert!(no_check.stderr.contains("fills"), "{no_check}");
+    assert_eq!(
+        [no_device, no_check].map(|output| output.status.code()),
+        [Some(1), Some(2)]
+    );
+}
+
+#[test]
+fn both_checks_note_a_slow_default_context_and_a_device_that_is_left_out() {
+    let rocm = |devices| Setup::new().strict(devices).mode(Mode::Name(Vendor::Rocm));
+    if let Some(reason) = rocm(1).unavailable() {
+        skip!("{reason}");
+    }
+    let (slow, left_out) = ("ONEAPI_DEVICE_SELECTOR", "device 1 is left out");
+    for (setup, notes) in [
+        (rocm(2), [true, false]),
+        (rocm(2).mode(Mode::BrokenDevice(1)), [false, true]),
+    ] {
+        let plain = setup.run(&mut command(&["check", "0"]));
+        for output in [plain, run(&setup, &["allocations"], &["0"])] {
+            let report = &output.assert_success().stdout;
+            assert_eq!(
+                [slow, left_out].map(|note| report.contains(note)),
+                notes,
+                "{output}"
+            );
+        }
+    }
+}
