@@ -3,10 +3,10 @@
 #pragma once
 
 /** What `DPCTLService_GetDPCPPVersion` returns. */
-#define DPCTL_DPCPP_VERSION "0.1.0"
+#define DPCTL_DPCPP_VERSION "0.2.0"
 
 #define DPCTL_VERSION_MAJOR 0
-#define DPCTL_VERSION_MINOR 1
+#define DPCTL_VERSION_MINOR 2
 #define DPCTL_VERSION_PATCH 0
 
 /** The three as one number, such as 1002003 for 1.2.3. See `DPCTLService_GetVersion`. */

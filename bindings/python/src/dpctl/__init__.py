@@ -55,7 +55,7 @@ from .enum_types import (
     partition_property,
 )
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 __all__ = [
     "Array",
