@@ -139,7 +139,7 @@ extern "C" fn DPCTLDevice_HasAspect(
     })
 }
 
-/// The driver feature that unified memory is built on: "usm", "fine", "coarse" or "none".
+/// The driver feature that unified memory is built on: "usm", "fine", "coarse", "buffer" or "none".
 #[unsafe(no_mangle)]
 extern "C" fn DPCTLDevice_GetMemoryTier(device: DPCTLSyclDeviceRef) -> OwnedText {
     guard(|| give_text(&device.get()?.memory_tier().to_string()))

@@ -120,7 +120,7 @@ pub(crate) enum DPCTLKernelArgFit {
     DPCTL_ARG_WRONG = 2,
 }
 
-/// When shared or host memory comes back to the host, on the "coarse" memory tier.
+/// When shared or host memory comes back to the host, on the "coarse" and "buffer" memory tiers.
 #[repr(C)]
 #[derive(Clone, Copy)]
 pub(crate) enum DPCTLMigration {

@@ -160,8 +160,8 @@ unsafe extern "C" fn DPCTLOpenCL_MakeKernelBundle(program: cl_program) -> DPCTLS
 /// releases it, and until then it keeps the allocation alive. It fails where the driver cannot
 /// alias the memory.
 ///
-/// On the coarse tier, this call and every command in the context count as using viewed shared or
-/// host memory, so the host may touch it only after a wait and before the next of them.
+/// On the coarse and buffer tiers, this call and every command in the context count as using viewed
+/// shared or host memory, so the host may touch it only after a wait and before the next of them.
 #[unsafe(no_mangle)]
 extern "C" fn DPCTLOpenCL_CreateBufferView(
     pointer: DPCTLSyclUSMRef,

@@ -189,7 +189,8 @@ extern "C" fn DPCTLUSM_GetAllocation(
 }
 
 /// Declares whether kernels reach the allocation that `pointer` is inside through a pointer stored
-/// in memory. On the "coarse" memory tier they may do so only after this.
+/// in memory. On the "coarse" memory tier they may do so only after this. On the "buffer" tier they
+/// never can, and declaring it fails.
 #[unsafe(no_mangle)]
 extern "C" fn DPCTLUSM_SetIndirectUse(
     pointer: DPCTLSyclUSMRef,

@@ -166,8 +166,8 @@ DPCTL_API __dpctl_give DPCTLSyclKernelBundleRef DPCTLOpenCL_MakeKernelBundle(cl_
  * releases it, and until then it keeps the allocation alive. It fails where the driver cannot alias
  * the memory.
  *
- * On the coarse tier, this call and every command in the context count as using viewed shared or
- * host memory, so the host may touch it only after a wait and before the next of them.
+ * On the coarse and buffer tiers, this call and every command in the context count as using viewed
+ * shared or host memory, so the host may touch it only after a wait and before the next of them.
  *
  * Returns NULL on failure.
  */

@@ -126,7 +126,7 @@ DPCTL_API bool DPCTLDevice_HasAspect(
     DPCTLSyclAspectType aspect);
 
 /**
- * The driver feature that unified memory is built on: "usm", "fine", "coarse" or "none".
+ * The driver feature that unified memory is built on: "usm", "fine", "coarse", "buffer" or "none".
  *
  * Free the result with `DPCTLCString_Delete`. Returns NULL on failure.
  */

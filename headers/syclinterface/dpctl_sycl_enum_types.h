@@ -156,7 +156,7 @@ typedef enum DPCTLKernelArgFit {
 } DPCTLKernelArgFit;
 
 /**
- * When shared or host memory comes back to the host, on the "coarse" memory tier.
+ * When shared or host memory comes back to the host, on the "coarse" and "buffer" memory tiers.
  */
 typedef enum DPCTLMigration {
     /**

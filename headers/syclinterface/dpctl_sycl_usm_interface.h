@@ -130,7 +130,8 @@ DPCTL_API bool DPCTLUSM_GetAllocation(
 
 /**
  * Declares whether kernels reach the allocation that `pointer` is inside through a pointer stored
- * in memory. On the "coarse" memory tier they may do so only after this.
+ * in memory. On the "coarse" memory tier they may do so only after this. On the "buffer" tier they
+ * never can, and declaring it fails.
  *
  * Returns false on failure.
  */

@@ -122,7 +122,7 @@ fn check_passes_on_a_working_device_and_names_the_step_that_fails() {
         &[],
     );
     let without_memory = Setup::new()
-        .mode(Mode::OpenCl12)
+        .env("DPCTL_MEMORY_TIER", "none")
         .run(&mut command(&["check"]));
     check(
         &without_memory,

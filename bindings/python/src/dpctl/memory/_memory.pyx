@@ -284,7 +284,8 @@ cdef class _Memory:
     def set_indirect_use(self, bint indirect=True):
         """Declares that kernels reach it through a pointer that is stored in other memory.
 
-        Where the device's `memory_tier` is "coarse", they may do so only after this.
+        Where the device's `memory_tier` is "coarse", they may do so only after this. Where it is
+        "buffer" they never can, and this raises RuntimeError.
         """
         cdef SyclContext context = self.sycl_context
         if not c.DPCTLUSM_SetIndirectUse(give_out_address(self), context._ref, indirect):
@@ -294,7 +295,7 @@ cdef class _Memory:
         """Sets when its whole allocation comes back to the host: "on-wait" or "on-touch".
 
         That holds from now on, whether or not there is a view of it. It matters only where the
-        device's `memory_tier` is "coarse".
+        device's `memory_tier` is "coarse" or "buffer".
         """
         if not isinstance(policy, str) or policy not in MIGRATIONS:
             raise ValueError(f"{policy!r} is not a policy: choose from {', '.join(MIGRATIONS)}")
