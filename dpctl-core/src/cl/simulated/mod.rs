@@ -139,19 +139,27 @@ entry_points! {
         answer(b"", to, size)
     }
 
-    fn clGetProgramInfo(_: Handle, name: u32, _: usize, to: Handle, size: *mut usize) -> i32 {
-        match name {
-            CL_PROGRAM_NUM_KERNELS => answer(&[1usize], to, size),
-            _ => answer(b"increment", to, size),
-        }
+    fn clGetProgramInfo(_: Handle, _: u32, _: usize, to: Handle, size: *mut usize) -> i32 {
+        answer(&[1usize], to, size)
     }
 
     fn clCreateKernel(_: Handle, _: *const c_char, _: *mut i32) -> Handle {
         new_handle()
     }
 
-    fn clGetKernelInfo(_: Handle, _: u32, _: usize, to: Handle, size: *mut usize) -> i32 {
-        answer(&[1u32], to, size)
+    fn clCreateKernelsInProgram(_: Handle, _: u32, kernels: *mut Handle, count: *mut u32) -> i32 {
+        match kernels.is_null() {
+            true => *count = 1,
+            false => *kernels = new_handle(),
+        }
+        CL_SUCCESS
+    }
+
+    fn clGetKernelInfo(_: Handle, name: u32, _: usize, to: Handle, size: *mut usize) -> i32 {
+        match name {
+            CL_KERNEL_FUNCTION_NAME => answer(b"increment", to, size),
+            _ => answer(&[1u32], to, size),
+        }
     }
 
     fn clGetKernelArgInfo(_: Handle, _: u32, _: u32, _: usize, _: Handle, _: *mut usize) -> i32 {
