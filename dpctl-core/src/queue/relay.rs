@@ -1,16 +1,18 @@
 //! Commands on memory that the queue's device cannot reach, because it is another device's USM.
 //!
 //! A copy or a fill keeps its place in the queue, and one of our threads has the memory's own device do
-//! it. A hint does nothing, and a launch is refused.
+//! it. A strided one goes to a queue on that device. A hint does nothing, and a launch is refused.
 
 use std::sync::Arc;
 
-use super::Queue;
 use super::copy::Copy;
 use super::op::Op;
+use super::{Queue, QueueOptions};
 use crate::arg::{Arg, UsmKind};
 use crate::cl::Location;
+use crate::device::Device;
 use crate::error::{Result, bail};
+use crate::event::Event;
 use crate::kernel::Kernel;
 use crate::memory::{Block, Operand};
 use crate::schedule::{Command, Dependencies, Label, Scheduler, Submission, Timeline};
@@ -56,6 +58,33 @@ impl Queue {
             _ => [None; 2],
         };
         blocks.iter().flatten().any(|block| !self.reaches(block))
+    }
+
+    /// The device that `side` belongs to, if the queue's own cannot reach it.
+    pub(super) fn other_owner(&self, side: &Operand) -> Option<&Device> {
+        let block = side.block().filter(|block| !self.reaches(block))?;
+        Some(&self.context().devices()[block.device])
+    }
+
+    /// Has `submit` put a command on a queue of `owner`, and gives that command its place in this queue.
+    #[cold]
+    pub(super) fn delegate(
+        &self,
+        owner: &Device,
+        after: &[&Event],
+        submit: impl FnOnce(&Self, &[&Event]) -> Result<Event>,
+    ) -> Result<Event> {
+        let queue = Self::new(self.context(), owner, QueueOptions::default())?;
+        let start = self.marker(after)?;
+        let work = submit(&queue, &[&start])?;
+        match self.marker(&[&work]) {
+            Ok(end) => {
+                end.command().set_first_step(start.command().first_step());
+                Ok(end)
+            }
+            // The work is under way, so the caller needs an event to wait for.
+            Err(refusal) => (work.command().fail_when_ended(refusal)).map(|()| work.clone()),
+        }
     }
 
     /// Submits an `op` that [is out of reach](Self::is_out_of_reach).

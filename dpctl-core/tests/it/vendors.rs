@@ -1,5 +1,6 @@
 //! The drivers that the tests cannot run, as the test driver imitates them, and a driver with no row.
 
+use std::ffi::c_void;
 use std::time::Duration;
 
 use dpctl_core::*;
@@ -196,6 +197,38 @@ fn copies_fills_and_hints_take_the_memory_of_another_device() {
                     "{from_kind} to {to_kind}"
                 );
             }
+        }
+    });
+}
+
+#[test]
+fn strided_copies_and_fills_take_the_memory_of_another_device() {
+    const ELEMENTS: Elements = Elements {
+        size: 4,
+        shape: &[2],
+    };
+
+    isolated(Setup::new().strict(2), || {
+        let [first, second] = on_both_devices();
+        let (queue, seven) = (&first.queue, 7u32.to_ne_bytes());
+        for (writer, reader) in [(&first, &second), (&second, &first), (&second, &second)] {
+            let to = writer.words(UsmKind::Device, 4, 1);
+            let from = reader.words(UsmKind::Device, 4, 2);
+            let mut ordinary = [0u32; 4];
+            let copy_every_other = |to, from: *mut c_void| {
+                let (to, from) = ((to, &[8][..]), (from.cast_const(), &[8][..]));
+                // SAFETY: both sides have four words, and outlive the wait.
+                unsafe { queue.copy_strided(to, from, ELEMENTS, &[], Duration::ZERO) }.unwrap()
+            };
+            let gate = Gate::on(queue);
+            // SAFETY: as above.
+            unsafe { queue.fill_strided((from.as_ptr(), &[8]), &seven, &[2], &[]) }.unwrap();
+            copy_every_other(to.as_ptr(), from.as_ptr());
+            copy_every_other(ordinary.as_mut_ptr().cast(), to.as_ptr());
+            drop(gate);
+            queue.wait().unwrap();
+            assert_eq!(writer.download(&to), [7, 1, 7, 1]);
+            assert_eq!(ordinary, [7, 0, 7, 0]);
         }
     });
 }

@@ -82,6 +82,10 @@ impl Queue {
         unsafe {
             if transfer.is_dense(End::To) {
                 self.fill(cl::pointer(transfer.to), element, transfer.runs(), after)
+            } else if let Some(owner) = self.other_owner(&to) {
+                self.delegate(owner, after, |queue, after| {
+                    queue.transfer_on_device(&transfer, Some(element), after)
+                })
             } else if to.block().is_some() && !self.host_is_faster() {
                 self.transfer_on_device(&transfer, Some(element), after)
             } else {
@@ -116,6 +120,18 @@ impl Queue {
         let to = self.operand(&transfer, End::To)?;
         let from = self.operand(&transfer, End::From)?;
         let is_own = (to.block().is_some(), from.block().is_some());
+        let owners = [&to, &from].map(|side| self.other_owner(side));
+        if let Some(owner) = (owners[0].or(owners[1])).filter(|_| !transfer.axes.is_empty()) {
+            // SAFETY: the caller's promise. Each step of the detour has only one end on a device.
+            return unsafe {
+                match is_own == (true, true) && owners[0] != owners[1] {
+                    true => self.via_host(transfer.detour(End::To, true), after, patience),
+                    false => self.delegate(owner, after, |queue, after| {
+                        queue.transfer(transfer, after, Duration::ZERO)
+                    }),
+                }
+            };
+        }
         // SAFETY: the caller's promise covers each of these ways to move the same bytes.
         unsafe {
             match is_own {
