@@ -116,7 +116,7 @@ impl Setup {
     }
 
     /// Whether this is the same on every configuration, and an earlier one of this run has had it.
-    pub(crate) fn is_repeat(&self) -> bool {
+    pub fn is_repeat(&self) -> bool {
         self.drivers().is_some() && env::var_os(LATER_VARIABLE).is_some()
     }
 

@@ -81,7 +81,13 @@ pub(super) fn profiling(device: &Device) -> Result<Verdict> {
         ("barrier", queue.barrier(&[])?),
     ];
     for (name, event) in events {
-        let times = event.profile()?;
+        let times = match event.profile() {
+            // The library has seen that the driver's times are made up, and gives none.
+            Err(error) if error.kind() == ErrorKind::Profiling && error.opencl_code().is_none() => {
+                return Ok(Verdict::Skipped(error.to_string()));
+            }
+            times => times?,
+        };
         if times.end == 0 || times.start > times.end {
             bail!(Driver, "a {name} has the times {times:?}");
         }

@@ -2,7 +2,7 @@
 #![cfg(feature = "cli")]
 
 use dpctl::Device;
-use dpctl_test_utils::{Mode, Output, Quirk, Setup, Vendor, skip};
+use dpctl_test_utils::{Mode, Output, Quirk, Setup, Vendor, report_skip};
 
 use crate::cli::command;
 
@@ -11,6 +11,16 @@ fn run(setup: &Setup, only: &[&str], arguments: &[&str]) -> Output {
     let mut command = command(&["check", "--thorough"]);
     command.args(only.iter().flat_map(|name| ["--only", name]));
     setup.run(command.args(arguments))
+}
+
+/// Whether a test over the strict driver is to run now. Once in a run of `make test` is enough.
+fn is_strict_drivers_turn() -> bool {
+    let setup = Setup::new().strict(1);
+    if let Some(reason) = setup.unavailable() {
+        report_skip(&reason);
+        return false;
+    }
+    !setup.is_repeat()
 }
 
 /// The word in front of the first line about `check`.
@@ -43,8 +53,8 @@ fn it_passes_on_this_driver_and_says_which_that_is() {
 #[test]
 fn it_fails_where_a_driver_breaks_an_assumption_and_passes_with_that_drivers_row() {
     let strict = Setup::new().strict(2);
-    if let Some(reason) = strict.unavailable() {
-        skip!("{reason}");
+    if !is_strict_drivers_turn() {
+        return;
     }
     for (quirk, vendor, check, word) in [
         (
@@ -93,8 +103,8 @@ fn it_reports_a_crash_or_a_hang_and_goes_on() {
     const CHECKS: [&str; 2] = ["allocations", "fills"];
 
     let on = |mode| Setup::new().strict(1).mode(mode);
-    if let Some(reason) = on(Mode::Strict).unavailable() {
-        skip!("{reason}");
+    if !is_strict_drivers_turn() {
+        return;
     }
     let crashed = run(&on(Mode::CrashIn("clEnqueueMemcpyINTEL")), &CHECKS, &[]);
     assert_eq!(
@@ -149,8 +159,8 @@ fn it_explains_a_wrong_filter_or_check() {
 #[test]
 fn both_checks_note_a_slow_default_context_and_a_device_that_is_left_out() {
     let rocm = |devices| Setup::new().strict(devices).mode(Mode::Name(Vendor::Rocm));
-    if let Some(reason) = rocm(1).unavailable() {
-        skip!("{reason}");
+    if !is_strict_drivers_turn() {
+        return;
     }
     let (slow, left_out) = ("ONEAPI_DEVICE_SELECTOR", "device 1 is left out");
     for (setup, notes) in [
