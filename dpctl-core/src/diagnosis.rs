@@ -16,7 +16,7 @@ use crate::os::{self, NVIDIA_LIBRARY, VENDORS_FOLDER};
 pub struct Diagnosis {
     /// The OpenCL library in use, if one could be loaded.
     pub loader: Option<String>,
-    /// The drivers that the loader is told about.
+    /// The drivers that the loader is told about, and then those that were found without it.
     pub drivers: Vec<DriverEntry>,
     /// The devices that can be used.
     pub devices: Vec<Device>,
@@ -26,11 +26,11 @@ pub struct Diagnosis {
     pub advice: Vec<String>,
 }
 
-/// A driver that is registered with the OpenCL loader.
+/// A driver that is registered with the OpenCL loader, or that was found without that.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct DriverEntry {
-    /// The vendor file or environment variable that names it.
+    /// The vendor file or environment variable that names it, or `a search`.
     pub source: String,
     /// Its library's name or path.
     pub library: String,
@@ -57,6 +57,7 @@ impl Diagnosis {
         }
         report.examine_platforms();
         report.examine_drivers();
+        report.examine_unregistered_drivers();
         report.advise();
         report
     }
@@ -113,6 +114,23 @@ impl Diagnosis {
                 self.add_vendor_file(&Path::new(&folder).join(path))
             }
             Some(path) => self.add_driver("OCL_ICD_VENDORS", &path.to_string_lossy()),
+        }
+    }
+
+    fn examine_unregistered_drivers(&mut self) {
+        for cl::unregistered::Unregistered { library, platforms } in cl::unregistered::found() {
+            if let Err(error) = platforms {
+                self.problems.push(format!(
+                    "{library} is installed, but gives no platform: {error}"
+                ));
+            }
+            if self.drivers.iter().all(|driver| driver.library != *library) {
+                self.drivers.push(DriverEntry {
+                    source: "a search".to_owned(),
+                    library: library.clone(),
+                    failure: cl::why_unloadable(library),
+                });
+            }
         }
     }
 
@@ -197,9 +215,15 @@ impl Diagnosis {
             .iter()
             .any(|driver| driver.library.contains("nvidia"));
         if !registered && os::has_nvidia_gpu() {
-            advise(&format!(
-                "an NVIDIA GPU is present, but its OpenCL driver is not registered: set OCL_ICD_FILENAMES={NVIDIA_LIBRARY}"
-            ));
+            advise(&if cl::unregistered::is_searching() {
+                format!(
+                    "an NVIDIA GPU is present, but {NVIDIA_LIBRARY} is not: install it (Debian: nvidia-opencl-icd), or start the container with NVIDIA_DRIVER_CAPABILITIES=compute,utility"
+                )
+            } else {
+                format!(
+                    "an NVIDIA GPU is present, but the environment's variables leave its driver out: unset them, or name {NVIDIA_LIBRARY} in a vendor file"
+                )
+            });
         } else {
             advise(
                 "for a GPU, install its maker's OpenCL driver (Debian: nvidia-opencl-icd, intel-opencl-icd or rocm-opencl-icd)",

@@ -2,6 +2,7 @@
 
 use libloading::Library;
 use opencl_sys::cl_function_types::*;
+use opencl_sys::cl_icd::cl_icd_dispatch;
 
 macro_rules! entry_points {
     ($($name:ident: $type:ty,)+) => {
@@ -24,6 +25,14 @@ macro_rules! entry_points {
                         .ok()
                         .and_then(|symbol| *symbol),)+
                 }
+            }
+
+            /// # Safety
+            ///
+            /// `table` must be the whole table of a driver that is never unloaded.
+            pub(super) unsafe fn from_table(table: *const cl_icd_dispatch) -> Self {
+                // SAFETY: the caller vouches for each entry.
+                Self { $($name: unsafe { (*table).$name },)+ }
             }
         }
     };

@@ -4,7 +4,7 @@ use std::ptr;
 
 use opencl_sys::*;
 
-use super::{Context, Device, Platform, call, create, info};
+use super::{Context, Device, Platform, call, create, info, unregistered};
 use crate::error::Result;
 
 impl Context {
@@ -15,11 +15,18 @@ impl Context {
             platform.raw() as cl_context_properties,
             0,
         ];
+        // ocl-icd refuses a platform that it has not listed. Without one, it goes by the devices.
+        let is_listed = unregistered::platforms().all(|other| other != platform);
+        let properties = if is_listed {
+            properties.as_ptr()
+        } else {
+            ptr::null()
+        };
         let ids: Vec<_> = devices.iter().map(|device| device.raw()).collect();
-        // SAFETY: the property list is terminated, the ids are live, and the new reference is ours.
+        // SAFETY: the property list is null or terminated, the ids are live, and the new reference is ours.
         unsafe {
             Self::own(create!(clCreateContext(
-                properties.as_ptr(),
+                properties,
                 ids.len() as cl_uint,
                 ids.as_ptr(),
                 None,

@@ -1,17 +1,18 @@
 //! Opens the ICD loader at run time, on first use.
 
 use std::error::Error as _;
-use std::ffi::{OsStr, OsString};
+use std::ffi::OsStr;
 use std::mem::ManuallyDrop;
 use std::sync::OnceLock;
 
 use libloading::Library;
 
 use super::api::Api;
-use crate::error::{Result, error};
+use super::unregistered;
+use crate::error::{Result, bail};
 use crate::{env, os};
 
-const LIBRARY_VARIABLE: &str = "DPCTL_OPENCL_LIBRARY";
+pub(super) const LIBRARY_VARIABLE: &str = "DPCTL_OPENCL_LIBRARY";
 
 /// The entry points, or why they cannot be called.
 #[inline]
@@ -53,32 +54,38 @@ fn loaded() -> Result<&'static Loaded> {
 
 fn load() -> Result<Loaded> {
     super::settled_variables();
-    let names = match env::text(LIBRARY_VARIABLE) {
-        Some(name) => vec![name],
-        None => os::LOADER_NAMES.map(OsString::from).into(),
-    };
     let mut failures = Vec::new();
-    for name in &names {
-        match open(name) {
-            Ok(library) => {
-                // SAFETY: it is an OpenCL library, and it stays loaded.
-                let api = unsafe { Api::resolve(&library) };
-                if api.clGetPlatformIDs.is_none() {
-                    failures.push(format!("{} is not an OpenCL library", name.display()));
-                    continue;
-                }
-                os::watch_for_fork();
-                let name = name.to_string_lossy().into_owned();
-                return Ok(Loaded { api, name });
-            }
-            Err(failure) => failures.push(failure),
-        }
+    let mut attempt = |name: &OsStr| {
+        let loaded = load_named(name);
+        loaded.map_err(|failure| failures.push(failure)).ok()
+    };
+    let loaded = match env::text(LIBRARY_VARIABLE) {
+        Some(name) => attempt(&name),
+        None => (os::LOADER_NAMES.iter())
+            .find_map(|name| attempt(name.as_ref()))
+            .or_else(|| attempt(unregistered::intels_loader()?.as_os_str()))
+            .or_else(|| {
+                let (api, name) = (unregistered::nvidia_without_loader()?, os::NVIDIA_LIBRARY);
+                let name = name.to_owned();
+                Some(Loaded { api, name })
+            }),
+    };
+    let Some(loaded) = loaded else {
+        bail!(NoDevice, "no OpenCL loader: {}", failures.join("; "));
+    };
+    os::watch_for_fork();
+    Ok(loaded)
+}
+
+fn load_named(name: &OsStr) -> Result<Loaded, String> {
+    let library = open(name)?;
+    // SAFETY: it is an OpenCL library, and it stays loaded.
+    let api = unsafe { Api::resolve(&library) };
+    let name = name.to_string_lossy().into_owned();
+    match api.clGetPlatformIDs {
+        Some(_) => Ok(Loaded { api, name }),
+        None => Err(format!("{name} is not an OpenCL library")),
     }
-    Err(error!(
-        NoDevice,
-        "no OpenCL loader: {}",
-        failures.join("; ")
-    ))
 }
 
 /// Why the driver library `name` cannot be loaded, if it cannot.
@@ -88,7 +95,7 @@ pub(crate) fn why_unloadable(name: &str) -> Option<String> {
 
 /// Loads a library for good, since drivers do not survive being unloaded. The error is the
 /// dynamic linker's, which names the file.
-fn open(name: &OsStr) -> Result<ManuallyDrop<Library>, String> {
+pub(super) fn open(name: &OsStr) -> Result<ManuallyDrop<Library>, String> {
     // SAFETY: this runs the initialisers of an OpenCL loader or driver that the system or the
     // user has named as one.
     unsafe { Library::new(name) }

@@ -23,6 +23,7 @@ mod queue;
 mod serial;
 #[cfg(test)]
 pub(crate) mod simulated;
+pub(crate) mod unregistered;
 mod variables;
 
 use api::{call, create};

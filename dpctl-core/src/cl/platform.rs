@@ -8,7 +8,7 @@ use opencl_sys::{
 };
 
 use super::api::entry_point;
-use super::{Device, Platform, call, info};
+use super::{Device, Platform, call, info, unregistered};
 use crate::error::Result;
 
 impl Platform {
@@ -25,8 +25,19 @@ impl Platform {
         Ok(unsafe { std::mem::transmute_copy(&lookup(self.raw(), name.as_ptr())) })
     }
 
-    /// The loader's platforms, in its order.
+    /// The loader's platforms in its order, and then those of the [`unregistered`] drivers.
     pub(crate) fn all() -> Result<Vec<Self>> {
+        let mut all = Self::listed()?;
+        unregistered::search(&all);
+        for platform in unregistered::platforms() {
+            if !all.contains(&platform) {
+                all.push(platform);
+            }
+        }
+        Ok(all)
+    }
+
+    fn listed() -> Result<Vec<Self>> {
         // SAFETY: `ids` passes a buffer of the stated length.
         let found =
             info::ids(|len, ids, count| unsafe { call!(clGetPlatformIDs(len, ids, count)) });

@@ -48,6 +48,7 @@ pub(crate) fn get() -> Result<&'static Inventory> {
 fn refresh() -> Result<&'static Inventory> {
     let (visibility, ceiling) = (Visibility::from_env()?, MemoryTier::ceiling()?);
     let is_tuned = env::is_on(TUNING_VARIABLE)?;
+    env::is_on(cl::unregistered::SEARCH_VARIABLE)?;
     // Drivers start up during these calls, and some cannot do that on two threads at once.
     let mut latest = PARTIAL.lock();
     if let Some(inventory) = COMPLETE.get() {

@@ -5,6 +5,7 @@ mod ancestors;
 mod files;
 mod fork;
 pub(crate) mod freed_at_exit;
+mod installation;
 mod last_call;
 pub mod process;
 mod touch;
@@ -21,6 +22,7 @@ pub(crate) use self::files::{
 };
 pub use self::fork::check_not_forked;
 pub(crate) use self::fork::{in_each_fork, is_forked, watch_for_fork};
+pub(crate) use self::installation::intel_cpu_library;
 pub(crate) use self::last_call::after_exit_handlers;
 pub(crate) use self::touch::Protection;
 

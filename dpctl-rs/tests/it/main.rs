@@ -20,3 +20,4 @@ mod tasks;
 mod thorough;
 mod tracking_cost;
 mod typed;
+mod unregistered;
