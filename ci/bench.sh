@@ -23,12 +23,16 @@ unpack_release
 for_release() { (cd "$RELEASED_SOURCES" && CARGO_TARGET_DIR=target cargo "$@"); }
 
 bench_c() {
-    local theirs=
+    local theirs='' released=
     [[ $driver != intel ]] || theirs=$(echo "$intels"/lib/python3*/site-packages/dpctl/libDPCTLSyclInterface.so)
     cargo build --quiet --release -p dpctl-capi
-    for_release build --quiet --release -p dpctl-capi
+    # The release has no buffer tier.
+    if [[ -z ${DPCTL_TEST_WITHOUT_SVM:-} && ${DPCTL_MEMORY_TIER:-} != buffer ]]; then
+        for_release build --quiet --release -p dpctl-capi
+        released=$RELEASED_SOURCES/target/release/libDPCTLSyclInterface.so
+    fi
     "${CC:-cc}" -std=gnu2x -O2 -Wall -Wextra -I headers benches/abi/*.c -lOpenCL -ldl -o "$out/bench-abi"
-    "$out/bench-abi" "$out/libDPCTLSyclInterface.so" "$theirs" "$RELEASED_SOURCES/target/release/libDPCTLSyclInterface.so"
+    "$out/bench-abi" "$out/libDPCTLSyclInterface.so" "$theirs" "$released"
 }
 
 bench_cpp() {

@@ -26,6 +26,17 @@
         (now() - start_) / (count);                                                                \
     })
 
+// Enqueues a command on the queue of the `Raw` named `r`, and waits for it.
+#define FINISH(call, ...)                                                                          \
+    ({                                                                                             \
+        cl_event event_;                                                                           \
+        CL(call(r->queue, __VA_ARGS__, 0, NULL, &event_));                                         \
+        CL(clWaitForEvents(1, &event_));                                                           \
+        clReleaseEvent(event_);                                                                    \
+    })
+
+enum { STREAM = 2000, STREAM_SUM = STREAM * (STREAM - 1) / 2 };
+
 #define FUNCTIONS(X)                                                                               \
     X(CString_Delete) X(DeviceSelector_Delete) X(Device_Copy) X(Device_Create)                     \
     X(Device_CreateFromSelector) X(Device_Delete) X(Device_GetMaxComputeUnits) X(Device_GetName)   \
@@ -66,7 +77,23 @@ typedef struct {
 
 extern const char *const SOURCE;
 // Each ends with a row that has no name.
-extern const Row CPU_ROWS[], GPU_ROWS[], TRACED_ROWS[];
+extern const Row CPU_ROWS[], GPU_ROWS[], BUFFER_ROWS[], TRACED_ROWS[];
+
+// What the buffer tier's rows share with the others.
+void finish(const Library *l, DPCTLSyclEventRef event);
+char *filled(const Library *l, size_t bytes, uint32_t word);
+void release(const Library *l, void *memory);
+void expect(const Library *l, char *memory, size_t bytes, uint32_t word);
+DPCTLSyclEventRef add(const Library *l, void *memory, size_t words, uint32_t k);
+unsigned char *host_memory(size_t bytes, int value);
+int repeats(size_t bytes);
+double stream(const Library *l, size_t bytes);
+double round_trip(const Library *l, size_t bytes);
+double upload(const Library *l, size_t bytes);
+double download(const Library *l, size_t bytes);
+
+// A table of the memory that the process holds while it replaces allocations over and over.
+void print_memory_held(const Library *l);
 
 _Noreturn void fail(const char *what, const char *file, int line);
 double now(void);

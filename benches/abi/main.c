@@ -65,6 +65,14 @@ static Raw open_raw(const Library *ours) {
     return r;
 }
 
+static bool is_on_buffer_tier(const Library *ours) {
+    __typeof__(&DPCTLDevice_GetMemoryTier) get = dlsym(ours->handle, "DPCTLDevice_GetMemoryTier");
+    CHECK(get);
+    const char *tier = get(ours->device);
+    bool answer = strcmp(tier, "buffer") == 0;
+    return ours->CString_Delete(tier), answer;
+}
+
 double in_new_process(const Library *library, const char *what) {
     int ends[2], status;
     CHECK(pipe(ends) == 0);
@@ -187,8 +195,11 @@ int main(int argc, char **argv) {
     printf("\n| Operation | dpctl-rs | Intel's | the release | raw OpenCL "
            "| Speed-up on Intel's | on the release | on raw |\n"
            "|---|--:|--:|--:|--:|--:|--:|--:|\n");
-    for (const Row *row = type & CL_DEVICE_TYPE_CPU ? CPU_ROWS : GPU_ROWS; row->name; row++)
+    const Row *rows = type & CL_DEVICE_TYPE_CPU ? CPU_ROWS : GPU_ROWS;
+    if (is_on_buffer_tier(&libraries[OURS])) rows = BUFFER_ROWS;
+    for (const Row *row = rows; row->name; row++)
         if (argc < 5 || strstr(row->name, argv[4])) run(row, libraries, &raw);
+    if (rows == BUFFER_ROWS) return print_memory_held(&libraries[OURS]), 0;
 
     printf("\n| Operation | the release | Off | Profiling | On | On - off | On - profiling |\n"
            "|---|--:|--:|--:|--:|--:|--:|\n");

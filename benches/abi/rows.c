@@ -5,48 +5,40 @@
 
 #include <string.h>
 
-enum { STREAM = 2000, CHAIN = 100 };
+enum { CHAIN = 100 };
 
 // Memory and checks, through the library
 
-static void finish(const Library *l, DPCTLSyclEventRef event) {
+void finish(const Library *l, DPCTLSyclEventRef event) {
     CHECK(event);
     l->Event_Wait(event);
     l->Event_Delete(event);
 }
 
-static char *filled(const Library *l, size_t bytes, uint32_t word) {
+char *filled(const Library *l, size_t bytes, uint32_t word) {
     char *memory = (char *)l->malloc_device(bytes, l->queue);
     CHECK(memory);
     finish(l, l->Queue_Fill32(l->queue, memory, word, bytes / 4));
     return memory;
 }
 
-static void release(const Library *l, void *memory) { l->free_with_queue(memory, l->queue); }
+void release(const Library *l, void *memory) { l->free_with_queue(memory, l->queue); }
 
 // Checks the last word, and frees the memory.
-static void expect(const Library *l, char *memory, size_t bytes, uint32_t word) {
+void expect(const Library *l, char *memory, size_t bytes, uint32_t word) {
     uint32_t last = ~word;
     finish(l, l->Queue_Memcpy(l->queue, &last, memory + bytes - 4, 4));
     CHECK(last == word);
     release(l, memory);
 }
 
-static DPCTLSyclEventRef add(const Library *l, void *memory, size_t words, uint32_t k) {
+DPCTLSyclEventRef add(const Library *l, void *memory, size_t words, uint32_t k) {
     static const DPCTLKernelArgType types[] = {DPCTL_VOID_PTR, DPCTL_UINT32_T};
     return l->Queue_SubmitRange(l->add, l->queue, (void *[]){memory, &k}, types, 2,
                                 (size_t[3]){words}, 1, NULL, 0);
 }
 
 // The same, raw
-
-#define FINISH(call, ...)                                                                          \
-    ({                                                                                             \
-        cl_event event_;                                                                           \
-        CL(call(r->queue, __VA_ARGS__, 0, NULL, &event_));                                         \
-        CL(clWaitForEvents(1, &event_));                                                           \
-        clReleaseEvent(event_);                                                                    \
-    })
 
 static char *raw_filled(const Raw *r, size_t bytes, uint32_t word) {
     char *memory = clSVMAlloc(r->context, CL_MEM_READ_WRITE, bytes, 0);
@@ -74,7 +66,7 @@ static cl_event raw_add(const Raw *r, void *memory, size_t words, uint32_t k) {
 }
 
 // Ordinary memory whose pages exist, with every byte `value`.
-static unsigned char *host_memory(size_t bytes, int value) {
+unsigned char *host_memory(size_t bytes, int value) {
     static unsigned char *memory;
     if (!memory) CHECK(memory = malloc(256 * MIB));
     return memset(memory, value, bytes);
@@ -82,9 +74,7 @@ static unsigned char *host_memory(size_t bytes, int value) {
 
 // Launches. The scalar changes every time.
 
-static const uint32_t STREAM_SUM = STREAM * (STREAM - 1) / 2;
-
-static double stream(const Library *l, size_t bytes) {
+double stream(const Library *l, size_t bytes) {
     char *x = filled(l, bytes, 0);
     double seconds = TIME(STREAM, l->Event_Delete(add(l, x, bytes / 4, i));
                           if (i == STREAM - 1) l->Queue_Wait(l->queue));
@@ -115,7 +105,7 @@ static double raw_eventless_stream(const Raw *r, size_t bytes) {
     return raw_expect(r, x, bytes, STREAM_SUM), seconds;
 }
 
-static double round_trip(const Library *l, size_t bytes) {
+double round_trip(const Library *l, size_t bytes) {
     char *x = filled(l, bytes, 0);
     double seconds = TIME(STREAM, finish(l, add(l, x, bytes / 4, i)));
     return expect(l, x, bytes, STREAM_SUM), seconds;
@@ -181,9 +171,9 @@ static double raw_chain(const Raw *r, size_t bytes) {
 
 // Copies and fills
 
-static int repeats(size_t bytes) { return bytes < MIB ? STREAM : 4; }
+int repeats(size_t bytes) { return bytes < MIB ? STREAM : 4; }
 
-static double upload(const Library *l, size_t bytes) {
+double upload(const Library *l, size_t bytes) {
     char *x = filled(l, bytes, 0);
     void *host = host_memory(bytes, 1);
     double seconds = TIME(repeats(bytes), finish(l, l->Queue_Memcpy(l->queue, x, host, bytes)));
@@ -197,7 +187,7 @@ static double raw_upload(const Raw *r, size_t bytes) {
     return raw_expect(r, x, bytes, 0x01010101), seconds;
 }
 
-static double download(const Library *l, size_t bytes) {
+double download(const Library *l, size_t bytes) {
     char *x = filled(l, bytes, 0x02020202);
     unsigned char *host = host_memory(bytes, 0);
     double seconds = TIME(repeats(bytes), finish(l, l->Queue_Memcpy(l->queue, host, x, bytes)));
