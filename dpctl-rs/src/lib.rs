@@ -37,6 +37,20 @@
 //!
 //! What a kernel does, since that is C: a launch is `unsafe`. So is adopting a
 //! [native handle](interop::Native). Nothing else is.
+//!
+//! # The manual
+//!
+//! The guide follows. The other pages that it names are in the repository's `docs` folder.
+//!
+// The first definition of a link counts, so these replace the guide's links to files.
+//! [cli.md]: #the-manual
+//! [install.md]: #the-manual
+//! [interop.md]: #the-manual
+//! [memory.md]: #the-manual
+//! [programs.md]: #the-manual
+//! [spirv.md]: #the-manual
+//!
+#![doc = include_str!("../guide.md")]
 
 /// Shows a wrapper as the object that it wraps.
 macro_rules! debug_as_core {
@@ -101,10 +115,6 @@ pub use typed::{ArgsFor, Signature, TypedKernel};
 #[cfg(doctest)]
 #[doc = include_str!("../../README.md")]
 mod readme {}
-
-#[cfg(doctest)]
-#[doc = include_str!("../../docs/rust.md")]
-mod guide {}
 
 const _: () = {
     const fn is_send_and_sync<T: Send + Sync>() {}
