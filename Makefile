@@ -6,7 +6,7 @@ help:
 	@echo 'make demo    run the demo from Rust and from C'
 	@echo 'make test    run the tests on each driver (DRIVERS="pocl intel", TESTS="queue:: c::")'
 	@echo 'make check   run all that CI runs (STAGES="fmt clippy")'
-	@echo 'make bench   run the benchmarks (BENCHES="jobs c cpp rust python", DRIVER=default for a GPU)'
+	@echo 'make bench   run the benchmarks (BENCHES="jobs c cpp rust python tools", DRIVER=default for a GPU)'
 	@echo 'make races   run the threaded tests under ThreadSanitizer'
 	@echo 'make fuzz    fuzz each parser (FUZZ_SECONDS=180)'
 	@echo 'make install install the C library and the dpctl command (PREFIX=/usr/local, DESTDIR)'

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Runs the benchmarks named as arguments (jobs, c, cpp, rust, python), or all five.
+# Runs the benchmarks named as arguments (jobs, c, cpp, rust, python, tools), or all six.
 #
 #   DRIVER   the configuration to measure (see use_driver in drivers.sh). The default is intel, the
 #            only one that Intel's dpctl can be compared on; elsewhere it is left out.
@@ -22,6 +22,7 @@ unpack_release
 # for_release CARGO_ARGUMENTS...: runs cargo on the release's sources, with their own target folder.
 for_release() { (cd "$RELEASED_SOURCES" && CARGO_TARGET_DIR=target cargo "$@"); }
 
+# bench_c [WORDS]: with words, only the rows whose names hold them.
 bench_c() {
     local theirs='' released=
     [[ $driver != intel ]] || theirs=$(echo "$intels"/lib/python3*/site-packages/dpctl/libDPCTLSyclInterface.so)
@@ -32,7 +33,7 @@ bench_c() {
         released=$RELEASED_SOURCES/target/release/libDPCTLSyclInterface.so
     fi
     "${CC:-cc}" -std=gnu2x -O2 -Wall -Wextra -I headers benches/abi/*.c -lOpenCL -ldl -o "$out/bench-abi"
-    "$out/bench-abi" "$out/libDPCTLSyclInterface.so" "$theirs" "$released"
+    "$out/bench-abi" "$out/libDPCTLSyclInterface.so" "$theirs" "$released" "$@"
 }
 
 bench_cpp() {
@@ -72,9 +73,15 @@ bench_jobs() {
     cargo bench --quiet -p dpctl-benches --bench jobs
 }
 
-(($#)) || set -- jobs c cpp rust python
+bench_tools() {
+    bench_c Traced
+    install_package
+    "$SCRATCH/ours/bin/python" benches/sanitize.py
+}
+
+(($#)) || set -- jobs c cpp rust python tools
 for name; do
-    declare -F "bench_$name" >/dev/null || die "there is no benchmark '$name': choose jobs, c, cpp, rust or python"
+    declare -F "bench_$name" >/dev/null || die "there is no benchmark '$name': choose jobs, c, cpp, rust, python or tools"
     say "Benchmark: $name"
     "bench_$name"
 done
