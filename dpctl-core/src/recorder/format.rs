@@ -86,6 +86,7 @@ object! {
         "used" used: Option<u64>,
         "reserved" reserved: Option<u64>,
         "estimated" is_estimated: bool,
+        "timed_out" has_timed_out: bool,
         "failed" has_failed: bool,
     }
 }

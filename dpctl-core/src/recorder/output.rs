@@ -150,7 +150,10 @@ fn describe(work: &Work, length: Time) -> (Category, &str, Args<'_>) {
         }
         Work::Sync(name) => (Category::Sync, *name),
         Work::HostTask => (Category::Task, "host task"),
-        Work::Wait => (Category::Wait, "wait"),
+        Work::Wait { has_timed_out } => {
+            args.has_timed_out = *has_timed_out;
+            (Category::Wait, "wait")
+        }
         Work::Build(build) => {
             args.program = build.program.as_deref().map(Cow::from);
             args.kernels = build.kernels.as_deref().map(Cow::from);

@@ -40,7 +40,10 @@ pub(crate) enum Work {
     /// A command that runs no code and moves no bytes, such as a barrier.
     Sync(&'static str),
     HostTask,
-    Wait,
+    /// A binding that must stay responsive makes one long wait of many that time out.
+    Wait {
+        has_timed_out: bool,
+    },
     Build(Build),
     /// The driver allocates or frees a region.
     Allocation {

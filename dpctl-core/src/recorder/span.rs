@@ -52,7 +52,10 @@ pub(crate) fn start(work: impl FnOnce() -> Work) -> Option<Stopwatch> {
 /// Like [`start`], for a wait. Those of our own threads hold the user up only through other work.
 #[inline]
 pub(crate) fn start_wait() -> Option<Stopwatch> {
-    (is_on() && !this_thread().is_internal).then(|| start(|| Work::Wait))?
+    let wait = || Work::Wait {
+        has_timed_out: false,
+    };
+    (is_on() && !this_thread().is_internal).then(|| start(wait))?
 }
 
 /// Work that some thread is going to do.
@@ -89,6 +92,13 @@ impl HostWork {
 pub(crate) struct Stopwatch(Option<Box<Slice>>, Time);
 
 impl Stopwatch {
+    /// Stops, for a wait that has given up.
+    #[cold]
+    pub(crate) fn time_out(self) {
+        let has_timed_out = true;
+        self.stop_as(Some(Work::Wait { has_timed_out }), false);
+    }
+
     /// Stops, for work that is known better now than at the start.
     pub(crate) fn stop_as(mut self, work: Option<Work>, has_failed: bool) {
         if let Some(slice) = &mut self.0 {

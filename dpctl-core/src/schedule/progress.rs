@@ -68,7 +68,16 @@ impl Command {
     /// Like [`Self::wait`], but gives up after `timeout` and returns whether it is settled.
     #[inline]
     pub(crate) fn wait_at_most(self: &Arc<Self>, timeout: Duration) -> bool {
-        let _traced = (!timeout.is_zero() && !self.is_settled()).then(recorder::start_wait);
+        let stopwatch = (!timeout.is_zero() && !self.is_settled()).then(recorder::start_wait);
+        let is_settled = self.poll_at_most(timeout);
+        if let (false, Some(stopwatch)) = (is_settled, stopwatch.flatten()) {
+            stopwatch.time_out();
+        }
+        is_settled
+    }
+
+    #[inline]
+    fn poll_at_most(self: &Arc<Self>, timeout: Duration) -> bool {
         self.hurry();
         if poll_for(timeout.min(SPIN), || self.poll()) {
             return true;

@@ -102,10 +102,14 @@ fn stamps(event: &cl::Event) -> Option<Stamps> {
 /// not already show.
 fn arrows(timeline: &Timeline, dependencies: &Dependencies) -> Nodes {
     let is_named = |index| dependencies.explicit > 0 && index < dependencies.listed;
-    (dependencies.commands.iter().enumerate())
+    let mut nodes: Nodes = (dependencies.commands.iter().enumerate())
         .filter(|&(index, command)| is_named(index) || !timeline.implies(command))
         .filter_map(|(_, command)| command.node())
-        .collect()
+        .collect();
+    // Several arguments may each depend on the same command.
+    nodes.sort_unstable_by_key(Arc::as_ptr);
+    nodes.dedup_by_key(|node| Arc::as_ptr(node));
+    nodes
 }
 
 /// A command whose work the host does. It is drawn on the track of the thread that does it.

@@ -16,7 +16,7 @@ const ENOUGH_LAUNCHES: u64 = 5;
 const ENOUGH_IDLE_TIME: f64 = 20_000.0;
 /// The library alone takes a fair part of this many microseconds to submit a command and see it end.
 const SHORT_GAP: f64 = 100.0;
-const MANY_BUILDS: u64 = 3;
+const MANY_REBUILDS: u64 = 2;
 
 /// What one process's slices show.
 #[derive(Default)]
@@ -24,8 +24,8 @@ pub(super) struct Waste {
     /// The moves to the host of each block, by its address.
     returns: BTreeMap<String, Total>,
     move_time: f64,
-    /// By the program, with the names of its kernels.
-    builds: BTreeMap<String, (Total, String)>,
+    /// The builds of each program after its first, with the names of its kernels.
+    rebuilds: BTreeMap<String, (Total, String)>,
     kernels: BTreeSet<String>,
     launches: u64,
     /// The rest counts from the first launch.
@@ -56,12 +56,15 @@ impl Waste {
                 }
             }
             Category::Transfer if self.launches > 0 => {}
-            Category::Wait => return self.waits += u64::from(self.launches > 0),
+            Category::Wait if self.launches > 0 => {
+                self.waits += Total::of(slice).count;
+                return;
+            }
             Category::Build => {
                 if let (Some(program), Some(kernels)) = (&args.program, &args.kernels) {
-                    let (total, names) = self.builds.entry(program.to_string()).or_default();
-                    total.add(Total::of(slice));
-                    *names = kernels.to_string();
+                    (self.rebuilds.entry(program.to_string()))
+                        .and_modify(|(total, _)| total.add(Total::of(slice)))
+                        .or_insert_with(|| (Total::default(), kernels.to_string()));
                 }
                 return;
             }
@@ -120,14 +123,15 @@ impl Waste {
                 .all(|k| kernels.contains(k))
         };
         let repeated = self
-            .builds
+            .rebuilds
             .values()
-            .filter(|b| b.0.count >= MANY_BUILDS && !is_ours(&b.1));
+            .filter(|b| b.0.count >= MANY_REBUILDS && !is_ours(&b.1));
         let (total, kernels) = repeated.max_by(|a, b| a.0.time.total_cmp(&b.0.time))?;
         Some(format!(
-            "The same program ({}) was built {} times, in {}. Build it once, and keep its kernels.",
+            "The same program ({}) was built {} times, and the repeats took {}. Build it once, and keep \
+             its kernels.",
             shown(kernels, 60),
-            total.count,
+            total.count + 1,
             time(total.time),
         ))
     }

@@ -7,7 +7,6 @@ use std::path::Path;
 
 use crate::error::{Result, bail, error};
 use crate::recorder::format::{Args, Category, Event, HEADER, PROCESS_NAME, Phase, TRACK_NAME};
-
 use crate::recorder::json::{Parsed, Parser};
 
 pub(super) enum Source<'a> {

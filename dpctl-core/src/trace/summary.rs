@@ -17,7 +17,7 @@ pub(super) struct Total {
 impl Total {
     pub(super) fn of(slice: &Slice) -> Self {
         Self {
-            count: u64::from(!slice.args.is_later_step),
+            count: u64::from(!slice.args.is_later_step && !slice.args.has_timed_out),
             time: slice.length,
             bytes: slice.args.bytes.unwrap_or(0),
         }
