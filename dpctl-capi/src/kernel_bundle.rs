@@ -281,7 +281,8 @@ extern "C" fn DPCTLKernelBundle_CreateFromSYCLSource(
     guard(|| {
         let (context, device) = (context.get()?, device.get()?);
         let mut source = SyclSource::new(source.get("source")?.to_bytes());
-        for [name, text] in StringList::strings(headers.optional()).as_chunks().0 {
+        for header in StringList::strings(headers.optional()).chunks_exact(2) {
+            let (name, text) = (&header[0], &header[1]);
             source.add_header(&name.to_string_lossy(), text.to_bytes());
         }
         for name in StringList::strings(names.optional()) {

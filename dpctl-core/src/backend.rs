@@ -41,16 +41,15 @@ impl Backend {
         }
         let mut tier = Device::common_memory_tier(&devices);
         let mut usm = operations(tier, &devices);
-        if driver.workarounds.may_overstate_memory
-            && tier > MemoryTier::Buffer
-            && let Err(error) = try_out(&usm, &handle, &devices[0])
-        {
-            log::warn!(
-                "{} gets the buffer tier, since `{tier}` does not work: {error}",
-                devices[0]
-            );
-            tier = MemoryTier::Buffer;
-            usm = operations(tier, &devices);
+        if driver.workarounds.may_overstate_memory && tier > MemoryTier::Buffer {
+            if let Err(error) = try_out(&usm, &handle, &devices[0]) {
+                log::warn!(
+                    "{} gets the buffer tier, since `{tier}` does not work: {error}",
+                    devices[0]
+                );
+                tier = MemoryTier::Buffer;
+                usm = operations(tier, &devices);
+            }
         }
         if tier == MemoryTier::Buffer {
             driver.forget_svm();
@@ -118,7 +117,7 @@ impl Backend {
     /// Whether a sub-buffer at `offset` works, if the driver agrees to make one.
     pub(crate) fn may_start_sub_buffer(&self, offset: usize) -> bool {
         self.driver.guarantees.sub_buffers == SubBuffers::Addresses
-            || offset.is_multiple_of(self.sub_buffer_alignment())
+            || offset % self.sub_buffer_alignment() == 0
     }
 
     /// The memory operations, or why there are none.

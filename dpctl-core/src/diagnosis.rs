@@ -89,7 +89,7 @@ impl Diagnosis {
                 let value = env::var_os(VISIBILITY_VARIABLE).unwrap_or_default();
                 self.problems.push(format!(
                     "{VISIBILITY_VARIABLE}={} hides {device}",
-                    value.display()
+                    value.to_string_lossy()
                 ));
             }
         }

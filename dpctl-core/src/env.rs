@@ -39,7 +39,7 @@ pub(crate) fn parse<T>(
         None => bail!(
             InvalidArgument,
             "{variable} is `{}`, not {expected}",
-            value.display()
+            value.to_string_lossy()
         ),
         setting => Ok(setting),
     }

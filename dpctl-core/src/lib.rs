@@ -27,6 +27,7 @@ mod backend;
 mod cache;
 mod cl;
 mod context;
+mod deque;
 mod device;
 mod diagnosis;
 mod driver;

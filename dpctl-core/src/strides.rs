@@ -146,7 +146,7 @@ impl Transfer {
     ) -> Self {
         let mut sorted: SmallVec<[Axis; 4]> = axes.filter(|axis| axis.len > 1).collect();
         for axis in sorted.iter_mut().filter(|axis| axis.to < 0) {
-            let last = (axis.len - 1).cast_signed();
+            let last = (axis.len - 1) as isize;
             to = to.wrapping_add_signed(axis.to * last);
             from = from.wrapping_add_signed(axis.from * last);
             (axis.to, axis.from) = (-axis.to, -axis.from);
@@ -160,7 +160,7 @@ impl Transfer {
                     && [beyond(inner.to), beyond(inner.from)] == [axis.to, axis.from].map(Some)
             };
             match axes.last_mut() {
-                None if [axis.to, axis.from] == [run.cast_signed(); 2] => run *= axis.len,
+                None if [axis.to, axis.from] == [run as isize; 2] => run *= axis.len,
                 Some(inner) if continues(inner) => inner.len *= axis.len,
                 _ => axes.push(axis),
             }
@@ -245,7 +245,7 @@ impl Transfer {
             if drops_repeats && axis.from == 0 {
                 continue;
             }
-            detour.strides[index] = detour.bytes.cast_signed();
+            detour.strides[index] = detour.bytes as isize;
             if axis.stride(like) < 0 {
                 detour.strides[index] *= -1;
                 detour.offset += detour.bytes * (axis.len - 1);

@@ -79,11 +79,12 @@ impl Kernel {
         let args: Vec<_> = declared.iter().map(Declared::example).collect();
         self.0.check_arguments(&args)?;
         for (index, declared) in declared.iter().enumerate() {
-            if let Some((element, is_writable)) = declared.array()
-                && let Fit::Doubtful(error) | Fit::Wrong(error) =
+            if let Some((element, is_writable)) = declared.array() {
+                if let Fit::Doubtful(error) | Fit::Wrong(error) =
                     self.0.check_array(index, element, is_writable)
-            {
-                return Err(error);
+                {
+                    return Err(error);
+                }
             }
         }
         Ok(TypedKernel {

@@ -69,7 +69,7 @@ pub struct Counters {
 
 /// Reads all counters.
 pub fn counters() -> Counters {
-    let total = |name| counter(name).cast_unsigned();
+    let total = |name| counter(name) as u64;
     Counters {
         calls: total("calls"),
         live: References {
@@ -94,7 +94,7 @@ pub fn counters() -> Counters {
 /// How often a function, such as `"clSVMAlloc"`, has been called so far.
 #[track_caller]
 pub fn calls(function: &str) -> u64 {
-    counter(function).cast_unsigned()
+    counter(function) as u64
 }
 
 /// A fault that waits for its turn. There is one at a time, and dropping it disarms it.

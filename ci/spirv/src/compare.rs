@@ -42,7 +42,7 @@ fn recorded(source: &Path) -> Result<Option<Outputs>> {
     for file in files {
         let file = file?;
         let words = bytemuck::pod_collect_to_vec(&fs::read(file.path())?);
-        outputs.insert(file.file_name().display().to_string(), words);
+        outputs.insert(file.file_name().to_string_lossy().into_owned(), words);
     }
     Ok(Some(outputs))
 }
@@ -168,7 +168,7 @@ fn input() -> Vec<u64> {
     let mut random = fastrand::Rng::with_seed(1);
     let mut word = || match random.u8(..6) {
         0 => (1u64 << random.u32(..64)).wrapping_sub(random.u64(..2)),
-        1 => random.i64(-3..=3).cast_unsigned(),
+        1 => random.i64(-3..=3) as u64,
         2 => u64::MAX << (8 * random.u32(1..=8) - 1),
         _ => random.u64(..),
     };

@@ -93,7 +93,8 @@ fn modules(libraries: &[PathBuf]) -> Result<Vec<(String, Vec<u8>)>> {
     let mut modules = Vec::new();
     for library in libraries {
         let (bytes, mut index) = (fs::read(library)?, 0);
-        let stem = library.file_prefix().unwrap_or_default().to_string_lossy();
+        let name = library.file_name().unwrap_or_default().to_string_lossy();
+        let stem = name.split('.').next().unwrap_or_default();
         let mut rest = &bytes[..];
         while let Some(start) = rest.iter().position(|&byte| byte == START[0]) {
             rest = &rest[start..];

@@ -14,7 +14,7 @@ pub(crate) fn run(count: usize, modules: &[PathBuf]) -> Result {
     let (mut refused, mut deaths) = (0, 0);
     for (module, index) in modules.iter().cycle().zip(0..count) {
         let mut bytes = fs::read(module)?;
-        let words = bytes.as_chunks_mut::<4>().0;
+        let words: &mut [[u8; 4]] = bytemuck::cast_slice_mut(&mut bytes);
         let place = random.usize(..words.len());
         let old = u32::from_le_bytes(words[place]);
         let new = match random.u8(..4) {

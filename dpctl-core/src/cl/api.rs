@@ -21,7 +21,7 @@ macro_rules! entry_points {
                 Self {
                     // SAFETY: an OpenCL library gives this name this type, and the caller keeps
                     // the code mapped.
-                    $($name: unsafe { library.get::<$type>(stringify!($name)) }
+                    $($name: unsafe { library.get::<$type>(stringify!($name).as_bytes()) }
                         .ok()
                         .and_then(|symbol| *symbol),)+
                 }

@@ -93,15 +93,15 @@ pub(crate) fn why_unloadable(name: &str) -> Option<String> {
     open(name.as_ref()).err()
 }
 
-/// Loads a library for good, since drivers do not survive being unloaded. The error is the
-/// dynamic linker's, which names the file.
+/// Loads a library for good, since drivers do not survive being unloaded. The error names the
+/// file: the message of `dlopen` does so already, and Windows' code does not.
 pub(super) fn open(name: &OsStr) -> Result<ManuallyDrop<Library>, String> {
     // SAFETY: this runs the initialisers of an OpenCL loader or driver that the system or the
     // user has named as one.
     unsafe { Library::new(name) }
         .map(ManuallyDrop::new)
         .map_err(|failure| match failure.source() {
-            Some(reason) => reason.to_string(),
-            None => format!("{}: {failure}", name.display()),
+            Some(reason) => format!("{}: {reason}", name.to_string_lossy()),
+            None => failure.to_string(),
         })
 }

@@ -175,7 +175,7 @@ impl Icd {
     fn of(library: &Library) -> Result<Self> {
         // SAFETY: an OpenCL driver gives this name this type.
         let symbol = unsafe {
-            library.get::<clGetExtensionFunctionAddress_t>("clGetExtensionFunctionAddress")
+            library.get::<clGetExtensionFunctionAddress_t>(b"clGetExtensionFunctionAddress")
         };
         let Some(lookup) = symbol.ok().and_then(|symbol| *symbol) else {
             bail!(Driver, "it is not an OpenCL driver");

@@ -114,11 +114,12 @@ impl Allocation {
 impl Drop for Allocation {
     #[inline]
     fn drop(&mut self) {
-        if !os::is_forked()
-            && let Err(error) =
+        if !os::is_forked() {
+            if let Err(error) =
                 (self.context.memory()).free_after(self.block.start, self.users.take())
-        {
-            log::warn!("{error}");
+            {
+                log::warn!("{error}");
+            }
         }
     }
 }
@@ -232,7 +233,7 @@ impl Context {
             self.memory().stats().used,
         );
         let total = self.devices()[index].info().global_mem_size;
-        let doing = format_args!("{attempt}, with {used} of its {total} bytes in use here");
+        let doing = format!("{attempt}, with {used} of its {total} bytes in use here");
         refusal.during(ErrorKind::OutOfMemory, doing)
     }
 

@@ -286,7 +286,7 @@ fn read_devices(
         match answer {
             Ok(info) => found.push((device, info)),
             Err(error) => {
-                let doing = format_args!("the driver's device {index} is left out");
+                let doing = format!("the driver's device {index} is left out");
                 let failure = error.during(ErrorKind::Driver, doing);
                 log::warn!("{failure}");
                 failures.push(failure);

@@ -149,7 +149,7 @@ impl Kernel {
             if let Err(error) = unsafe { bound.set(index, arg, location, as_svm) } {
                 bound.state.values[index] = Value::Unknown;
                 let parameter = self.describe_parameter(index);
-                let refused = format_args!("the driver refused the argument for {parameter}");
+                let refused = format!("the driver refused the argument for {parameter}");
                 return Err(error.during(ErrorKind::KernelArgument, refused));
             }
         }

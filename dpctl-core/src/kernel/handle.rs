@@ -165,10 +165,10 @@ impl Kernel {
 
 /// The object's kind and context. A right argument is asked only the questions that suit it.
 fn identify(object: cl::Object, wanted: Kind) -> Result<Option<(Kind, cl_context)>> {
-    if wanted == Kind::Sampler
-        && let Some(context) = object.as_sampler()?
-    {
-        return Ok(Some((Kind::Sampler, context)));
+    if wanted == Kind::Sampler {
+        if let Some(context) = object.as_sampler()? {
+            return Ok(Some((Kind::Sampler, context)));
+        }
     }
     Ok((object.as_memory()?).map(|(kind, context)| (Kind::Memory(kind), context)))
 }

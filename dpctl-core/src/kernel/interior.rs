@@ -156,7 +156,7 @@ impl Kernel {
             ErrorKind::Build => ErrorKind::Unsupported,
             kind => kind,
         };
-        let doing = format_args!(
+        let doing = format!(
             "the argument for {parameter} points {offset} bytes into its allocation. Without shared \
              virtual memory, the driver takes only a multiple of {} bytes that is short of the end. \
              Pass the allocation's start and an index, since the kernel cannot be wrapped in one \

@@ -106,7 +106,7 @@ fn largest_group(device: &Device, info: &KernelInfo, global: &Extents) -> Extent
     let (mut group, mut room) = ([1; 3], info.work_group_size);
     for (axis, &extent) in global.as_opencl().iter().enumerate() {
         let mut sizes = (1..=room.min(device.info().max_work_item_sizes[axis])).rev();
-        group[axis] = sizes.find(|&size| extent.is_multiple_of(size)).unwrap_or(1);
+        group[axis] = sizes.find(|&size| extent % size == 0).unwrap_or(1);
         room /= group[axis];
     }
     global.with_opencl(group, global.as_opencl().len())

@@ -162,14 +162,21 @@ impl Kernel {
 
     /// Words for a message, like "parameter 2 (`float* out`) of kernel `axpy`".
     pub fn describe_parameter(&self, index: usize) -> impl fmt::Display {
-        fmt::from_fn(move |f| {
-            write!(f, "parameter {index} ")?;
-            let parameter = self.parameters().get(index);
-            if let Some(known) = parameter.filter(|p| p.name().or(p.type_name()).is_some()) {
-                write!(f, "(`{known}`) ")?;
+        struct Described<'a>(&'a Kernel, usize);
+
+        impl fmt::Display for Described<'_> {
+            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                let Self(kernel, index) = *self;
+                write!(f, "parameter {index} ")?;
+                let parameter = kernel.parameters().get(index);
+                if let Some(known) = parameter.filter(|p| p.name().or(p.type_name()).is_some()) {
+                    write!(f, "(`{known}`) ")?;
+                }
+                write!(f, "of kernel `{}`", kernel.name())
             }
-            write!(f, "of kernel `{}`", self.name())
-        })
+        }
+
+        Described(self, index)
     }
 }
 

@@ -213,11 +213,11 @@ impl Memory {
         drop(state);
         self.trace_usage();
 
-        if let Some(residency) = self.residency_of(&block)
-            && let Err(error) = residency.admit(&block, access)
-        {
-            self.free(block.start)?;
-            return Err(error);
+        if let Some(residency) = self.residency_of(&block) {
+            if let Err(error) = residency.admit(&block, access) {
+                self.free(block.start)?;
+                return Err(error);
+            }
         }
         Ok(block)
     }
@@ -291,7 +291,7 @@ impl Memory {
         let allocate = |layout: Layout| -> Result<_> {
             let region = Region::allocate(self, device, kind, layout.bytes())?;
             let alignment = self.backend().driver_alignment;
-            if !region.address.is_multiple_of(alignment) {
+            if region.address % alignment.max(1) != 0 {
                 bail!(
                     Driver,
                     "the driver's memory is not aligned to {alignment} bytes"
@@ -304,8 +304,10 @@ impl Memory {
             .unwrap_or(exact);
         // Drivers overcommit, so do not wait for one to refuse before making room.
         let fits = reserved.saturating_add(layout.bytes()) as u64 <= info.global_mem_size;
-        if fits && let Ok(region) = allocate(layout) {
-            return Ok(region);
+        if fits {
+            if let Ok(region) = allocate(layout) {
+                return Ok(region);
+            }
         }
         loop {
             self.scheduler.check_device()?;

@@ -256,10 +256,10 @@ impl Pool {
             index: carved.vacant.pop()?,
         };
         let class = carved.layout.class;
-        if carved.vacant.is_empty()
-            && let Some(free_list) = self.free_list(class)
-        {
-            free_list.pop();
+        if carved.vacant.is_empty() {
+            if let Some(free_list) = self.free_list(class) {
+                free_list.pop();
+            }
         }
         Some(self.move_in(id, bytes, alignment))
     }
@@ -360,9 +360,10 @@ impl Pool {
     /// Gives up the regions that have been idle longest until at most `bytes` are cached.
     #[inline]
     pub(super) fn shrink_to(&mut self, bytes: usize, evicted: &mut Evicted) {
-        while self.cached > bytes
-            && let Some((listed_since, key)) = self.by_idle_time.pop_first()
-        {
+        while self.cached > bytes {
+            let Some((listed_since, key)) = self.by_idle_time.pop_first() else {
+                break;
+            };
             let carved = &mut self.regions[key];
             carved.listed_since = None;
             if carved.is_idle() && carved.idle_since == listed_since {
@@ -403,10 +404,10 @@ impl Pool {
     /// The region that holds `address`, or else ends there, with its key.
     #[inline]
     fn region_at(&self, address: usize) -> Option<(usize, &Carved)> {
-        if let Some(carved) = self.regions.get(self.recent.get())
-            && address.wrapping_sub(carved.region.address) < carved.region.bytes
-        {
-            return Some((self.recent.get(), carved));
+        if let Some(carved) = self.regions.get(self.recent.get()) {
+            if address.wrapping_sub(carved.region.address) < carved.region.bytes {
+                return Some((self.recent.get(), carved));
+            }
         }
         let (start, &key) = self.by_address.range(..=address).next_back()?;
         let carved = &self.regions[key];

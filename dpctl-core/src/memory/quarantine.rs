@@ -229,12 +229,12 @@ impl Memory {
         let memory = Arc::downgrade(self);
         monitor::later(COLLECT_EVERY, move || {
             // The driver's own exit handlers may be running.
-            if !exit::has_begun()
-                && let Some(memory) = memory.upgrade()
-            {
-                memory.heap.lock().quarantine.has_reminder = false;
-                memory.collect();
-                memory.collect_later();
+            if !exit::has_begun() {
+                if let Some(memory) = memory.upgrade() {
+                    memory.heap.lock().quarantine.has_reminder = false;
+                    memory.collect();
+                    memory.collect_later();
+                }
             }
         });
     }

@@ -45,11 +45,8 @@ impl Memory {
             else {
                 return false;
             };
-            let mut words = bytes
-                .as_chunks()
-                .0
-                .iter()
-                .map(|word| usize::from_ne_bytes(*word));
+            let mut words =
+                (bytes.chunks_exact(size_of::<usize>())).map(bytemuck::pod_read_unaligned::<usize>);
             words.any(|word| word >= LOWEST_ADDRESS && self.allocation_at(word).is_some())
         })
     }
@@ -98,10 +95,10 @@ impl Memory {
         uses.blocks.extend(state.indirect.values().copied());
         let in_structs = args.iter().flat_map(|arg| match arg {
             // A struct may be packed, so a pointer may be at any offset.
-            Arg::Raw(bytes) => bytes.array_windows(),
-            _ => [].array_windows(),
+            Arg::Raw(bytes) => bytes.windows(size_of::<usize>()),
+            _ => [].windows(size_of::<usize>()),
         });
-        let stored = in_structs.map(|word| usize::from_ne_bytes(*word));
+        let stored = in_structs.map(bytemuck::pod_read_unaligned::<usize>);
         for address in indirect.iter().map(|pointer| pointer.addr()).chain(stored) {
             if let Lookup::Inside(block) = state.pool.lookup(address) {
                 uses.blocks.push(block);

@@ -24,7 +24,7 @@ impl Memory {
         let block = self.own_range(address, bytes, "the view's range")?;
         let hold = Hold::new(self, &block)?;
         let view = self.alias(&block, address, bytes).map_err(|error| {
-            let doing = format_args!("cannot view USM on {device} without a copy");
+            let doing = format!("cannot view USM on {device} without a copy");
             error.during(ErrorKind::Unsupported, doing)
         })?;
         self.backend().export();
@@ -43,7 +43,7 @@ impl Memory {
     fn alias(&self, block: &Block, address: usize, bytes: usize) -> Result<cl::Mem> {
         let backend = self.backend();
         let (offset, alignment) = (address - block.region, backend.sub_buffer_alignment());
-        let is_aligned = offset.is_multiple_of(alignment);
+        let is_aligned = offset % alignment == 0;
         let can_start_there = match backend.buffers() {
             Some(_) => backend.may_start_sub_buffer(offset),
             None => is_aligned || backend.driver.guarantees.aliases_any_address,

@@ -38,7 +38,7 @@ impl Protection {
         pages: Range<usize>,
         on_touch: impl Fn() -> Result<()> + Send + Sync + 'static,
     ) -> io::Result<Self> {
-        if !pages.end.is_multiple_of(rustix::param::page_size()) {
+        if pages.end % rustix::param::page_size() != 0 {
             return Err(io::ErrorKind::InvalidInput.into());
         }
         install()?;

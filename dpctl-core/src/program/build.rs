@@ -58,10 +58,10 @@ impl Programs {
         code: impl FnOnce() -> Result<Code<'a>>,
     ) -> Result<(Arc<Program>, Origin)> {
         let (variables, memory_key) = (cl::settled_variables(), (inputs, device.clone()));
-        if variables.is_some()
-            && let Some(program) = self.0.lock().get(&memory_key)
-        {
-            return Ok((Arc::clone(program), Origin::Memory));
+        if variables.is_some() {
+            if let Some(program) = self.0.lock().get(&memory_key) {
+                return Ok((Arc::clone(program), Origin::Memory));
+            }
         }
         let recipe = Recipe {
             context: &backend.handle,

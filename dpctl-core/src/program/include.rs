@@ -33,7 +33,7 @@ fn parse(line: &[u8]) -> Option<(Include<'_>, &[u8])> {
     };
     let length = rest.iter().position(|&byte| byte == closing)?;
     let include = Include {
-        name: str::from_utf8(&rest[..length]).ok()?,
+        name: std::str::from_utf8(&rest[..length]).ok()?,
         is_quoted: closing == b'"',
     };
     Some((include, &rest[length + 1..]))

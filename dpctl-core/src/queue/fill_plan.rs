@@ -38,8 +38,8 @@ pub(super) fn plan(
 ) -> SmallVec<[Step; 4]> {
     let mut steps = SmallVec::new();
     let max_repeats = driver.workarounds.max_fill_repeats.unwrap_or(usize::MAX);
-    let widen = driver.tuning.widen_fills
-        && (bytes >= MIN_SPLIT_BYTES || (address | bytes).is_multiple_of(WIDE));
+    let widen =
+        driver.tuning.widen_fills && (bytes >= MIN_SPLIT_BYTES || (address | bytes) % WIDE == 0);
     let body_width = if widen { period.max(WIDE) } else { period };
     // Other periods get their first element piece by piece, and then double it.
     let direct = if period.is_power_of_two() {

@@ -89,7 +89,7 @@ impl Queue {
             block,
             address,
             bytes,
-            hint: Hint::Advise(advice.cast_unsigned()),
+            hint: Hint::Advise(advice as u32),
         };
         self.submit(Op::Move(advice), after)
     }

@@ -178,7 +178,7 @@ impl Queue {
                         || self.device().info().system_svm;
                     if !may_work || backend.buffers().is_some() || Memory::is_pooled(address) {
                         let parameter = kernel.describe_parameter(index);
-                        let role = format_args!("the argument for {parameter}");
+                        let role = format!("the argument for {parameter}");
                         return Err(memory.not_live(address, role));
                     }
                 }

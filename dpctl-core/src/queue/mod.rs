@@ -95,7 +95,7 @@ impl Queue {
         let handler = error_handler.or_else(|| context.error_handler().cloned());
         let timeline = Timeline::create(context.scheduler(), device, in_order, profiling, handler)
             .map_err(|e| {
-                let doing = format_args!("cannot make a queue on {device}");
+                let doing = format!("cannot make a queue on {device}");
                 (context.scheduler()).explain(e.during(ErrorKind::Driver, doing))
             })?;
         exit::arm_thread();

@@ -31,20 +31,21 @@ impl Queue {
     pub(super) fn check_reach(&self, kernel: &Kernel, args: &[Arg]) -> Result<()> {
         let (context, own) = (self.context(), self.device());
         for (index, arg) in args.iter().enumerate() {
-            if let Arg::Pointer(pointer) = arg
-                && let Some(block) = context.memory().allocation_at(pointer.addr())
-                && !self.reaches(&block)
-            {
-                let owner = &context.devices()[block.device];
-                bail!(
-                    ContextMismatch,
-                    "the argument for {} is {} memory of {owner} ({}), which the queue's device {own} \
+            if let Arg::Pointer(pointer) = arg {
+                if let Some(block) = context.memory().allocation_at(pointer.addr()) {
+                    if !self.reaches(&block) {
+                        let owner = &context.devices()[block.device];
+                        bail!(
+                            ContextMismatch,
+                            "the argument for {} is {} memory of {owner} ({}), which the queue's device {own} \
                      ({}) cannot reach: copy it to memory of that device, or use host memory",
-                    kernel.describe_parameter(index),
-                    block.kind,
-                    owner.label(),
-                    own.label()
-                );
+                            kernel.describe_parameter(index),
+                            block.kind,
+                            owner.label(),
+                            own.label()
+                        );
+                    }
+                }
             }
         }
         Ok(())

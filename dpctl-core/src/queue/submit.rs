@@ -11,7 +11,7 @@ use super::engine::{self, Conditions, Engine};
 use super::fill::Fill;
 use super::host_task::Task;
 use super::op::Op;
-use crate::error::{ErrorKind, Result, bail};
+use crate::error::{Error, ErrorKind, Result, bail};
 use crate::event::Event;
 use crate::memory::{self, Block, Ended, Operand};
 use crate::recorder::Work;
@@ -310,8 +310,13 @@ impl Queue {
         on_host.ends(&end);
         let start = end.first_step();
         monitor::after([Arc::clone(&start)], &pool::JOBS, move || {
-            let failed = format_args!("{} failed", start.label());
-            let work = || work().map_err(|error| error.during(ErrorKind::CommandFailed, failed));
+            let failed = |error: Error| {
+                error.during(
+                    ErrorKind::CommandFailed,
+                    format_args!("{} failed", start.label()),
+                )
+            };
+            let work = || work().map_err(failed);
             gate.open(start.result().and_then(|()| on_host.run(work)));
         });
         Ok(end)

@@ -18,10 +18,10 @@ pub(crate) fn report(finding: String) -> Error {
     let log = Settings::get().ok().flatten().and_then(|s| s.log.as_ref());
     // One write keeps the line whole among those of other processes.
     let line = finding.replace(['\n', '\r'], " ") + "\n";
-    if let Some(path) = log
-        && let Err(why) = open_log(path).and_then(|mut file| file.write_all(line.as_bytes()))
-    {
-        print(&format!("cannot write to {}: {why}", path.display()));
+    if let Some(path) = log {
+        if let Err(why) = open_log(path).and_then(|mut file| file.write_all(line.as_bytes())) {
+            print(&format!("cannot write to {}: {why}", path.display()));
+        }
     }
     print_once(&finding);
     Error::new(ErrorKind::CommandFailed, finding)

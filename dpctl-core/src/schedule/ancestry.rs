@@ -55,14 +55,14 @@ pub(crate) fn run_as_task<T>(gate: &Arc<Command>, task: impl FnOnce() -> T) -> T
 /// Fails if this thread is running a host task that any of `commands` must wait for.
 #[inline]
 pub(crate) fn check_task_can_wait(commands: impl FnOnce() -> Vec<Arc<Command>>) -> Result<()> {
-    if let Ok(Some(task)) = RUNNING_TASK.try_with(|task| task.borrow().clone())
-        && any_follows(commands(), &task)
-    {
-        bail!(
-            InvalidArgument,
-            "a host task cannot wait for a command that comes after it, as it would wait for ever: \
+    if let Ok(Some(task)) = RUNNING_TASK.try_with(|task| task.borrow().clone()) {
+        if any_follows(commands(), &task) {
+            bail!(
+                InvalidArgument,
+                "a host task cannot wait for a command that comes after it, as it would wait for ever: \
              give the task its buffers as arguments"
-        );
+            );
+        }
     }
     Ok(())
 }

@@ -340,7 +340,7 @@ impl Command {
         if self.is_settled() {
             return Err(error);
         }
-        let doing = format_args!("{} failed", self.label);
+        let doing = format!("{} failed", self.label);
         (failed.failure).get_or_init(|| error.during(ErrorKind::CommandFailed, doing));
         links.dependencies.commands.push(failed);
         self.may_inherit_failure.store(true, Ordering::Relaxed);
@@ -391,12 +391,11 @@ impl Command {
                 links.dependencies.commands.push(command);
             }
         }
-        if let Some(kernel) = kernel
-            && let kernels = &mut links.extras().burst_kernels
-            && kernels.len() < MAX_BURST_KERNELS
-            && !kernels.contains(kernel)
-        {
-            kernels.push(Arc::clone(kernel));
+        if let Some(kernel) = kernel {
+            let kernels = &mut links.extras().burst_kernels;
+            if kernels.len() < MAX_BURST_KERNELS && !kernels.contains(kernel) {
+                kernels.push(Arc::clone(kernel));
+            }
         }
     }
 
@@ -451,11 +450,11 @@ impl Command {
             }
             self.failure.get_or_init(|| error);
         }
-        if let Some(extras) = &mut links.extras
-            && let Some(traced) = extras.traced.take()
-        {
-            let has_failed = self.failure.get().is_some();
-            traced.record(extras.node.clone(), self.existing_event(), has_failed);
+        if let Some(extras) = &mut links.extras {
+            if let Some(traced) = extras.traced.take() {
+                let has_failed = self.failure.get().is_some();
+                traced.record(extras.node.clone(), self.existing_event(), has_failed);
+            }
         }
         // Whoever sees that the command is settled must also find all that it reports.
         let scheduler = self.own_scheduler();

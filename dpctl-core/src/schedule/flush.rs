@@ -56,11 +56,10 @@ impl Command {
     /// Makes the flushes that its context has put off, since it may depend on any of those queues.
     #[inline]
     pub(crate) fn hurry(&self) {
-        if let Some(scheduler) = self.own_scheduler()
-            && scheduler.backend.driver.tuning.defer_flushes
-            && !self.is_settled()
-        {
-            scheduler.flush_deferred();
+        if let Some(scheduler) = self.own_scheduler() {
+            if scheduler.backend.driver.tuning.defer_flushes && !self.is_settled() {
+                scheduler.flush_deferred();
+            }
         }
     }
 }

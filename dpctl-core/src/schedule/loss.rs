@@ -161,7 +161,7 @@ fn describe(symptom: &Error, kernels: &[Arc<str>]) -> Error {
         [name] => format!(" while kernel {name} was in flight"),
         names => format!(" while the kernels {} were in flight", names.join(", ")),
     };
-    let loss = format_args!(
+    let loss = format!(
         "the device was lost{culprits}, as happens when a kernel touches memory out of bounds, and \
          this context cannot be used again"
     );

@@ -184,7 +184,8 @@ impl Monitor {
             return;
         };
         self.agenda.remove(&(watch.next_look, number));
-        while watch.pending.pop_if(|command| command.poll()).is_some() {
+        while watch.pending.last().is_some_and(|command| command.poll()) {
+            watch.pending.pop();
             (watch.is_armed, watch.interval) = (false, Duration::MAX);
         }
         let Some(command) = watch.pending.last() else {

@@ -179,9 +179,10 @@ impl Command {
         if let Origin::Queue {
             timeline, follows, ..
         } = &self.origin
-            && let Some(oldest) = timeline.oldest_unsettled_before(*follows)
         {
-            return Some(oldest);
+            if let Some(oldest) = timeline.oldest_unsettled_before(*follows) {
+                return Some(oldest);
+            }
         }
         self.next_unsettled_dependency(cursor)
     }
@@ -251,7 +252,7 @@ impl Command {
         // This status, alone among those of a wait, is about the command and not about the call.
         let failure = (refusal.opencl_code() == Some(CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST))
             .then(|| {
-                let failed = format_args!("{} failed", self.label());
+                let failed = format!("{} failed", self.label());
                 refusal.clone().during(ErrorKind::CommandFailed, failed)
             });
         match (self.ask(), failure) {

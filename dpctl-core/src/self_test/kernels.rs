@@ -112,7 +112,7 @@ pub(super) fn large_range(device: &Device) -> Result<Verdict> {
         // SAFETY: one work-item writes the 16 bytes.
         unsafe { rig.queue.launch(&kernel, &range, &args, &[]) }?.wait()?;
         let (time, expected) = (start.elapsed(), [last, items.to_ne_bytes()].concat());
-        let what = format_args!("the last id and the size of a range of {items}");
+        let what = format!("the last id and the size of a range of {items}");
         rig.expect(what, &out, &expected).map(|()| time)
     };
     for bits in [12, 17, 22, 27] {
@@ -178,7 +178,7 @@ pub(super) fn stored_pointers(device: &Device) -> Result<Verdict> {
             ];
             // SAFETY: the table leads to a byte for each work-item.
             unsafe { rig.queue.launch(&kernel, &range, &args, &[]) }?;
-            let what = format_args!("{kind} memory behind a stored pointer");
+            let what = format!("{kind} memory behind a stored pointer");
             rig.expect(what, &target, &[3; 64])?;
         }
     }

@@ -19,7 +19,7 @@ pub(super) fn allocations(device: &Device) -> Result<Verdict> {
                 alignment,
                 ..AllocationRequest::new(kind, bytes)
             })?;
-            if !memory.as_ptr().addr().is_multiple_of(alignment.max(128)) {
+            if memory.as_ptr().addr() % alignment.max(128) != 0 {
                 bail!(Driver, "{memory:?} is not aligned");
             }
             let contents = random_bytes(live.len() as u64, bytes);
@@ -53,7 +53,7 @@ pub(super) fn copies(device: &Device) -> Result<Verdict> {
         // SAFETY: both sides are the context's memory, which nothing else uses.
         unsafe { rig.queue.copy(target, origin, bytes - 8, &[]) }?;
         expected[3..][..bytes - 8].copy_from_slice(&source[1..][..bytes - 8]);
-        let what = format_args!("a copy from {from_kind} to {to_kind} memory");
+        let what = format!("a copy from {from_kind} to {to_kind} memory");
         rig.expect(what, &to, &expected)?;
 
         let mut fetched = vec![0; bytes];
@@ -85,7 +85,7 @@ pub(super) fn fills(device: &Device) -> Result<Verdict> {
             let start = memory.as_ptr().wrapping_byte_add(*offset);
             // SAFETY: it is the context's memory, which nothing else uses.
             unsafe { rig.queue.fill(start, pattern, *count, &[]) }?;
-            let what = format_args!("a fill of {kind} memory with {} bytes", pattern.len());
+            let what = format!("a fill of {kind} memory with {} bytes", pattern.len());
             rig.expect(what, &memory, expected)?;
         }
     }
@@ -128,7 +128,7 @@ pub(super) fn host_writes(device: &Device) -> Result<Verdict> {
                     expected[..8].fill(9);
                 }
             }
-            let what = format_args!("{kind} memory after the host's writes and a {step}");
+            let what = format!("{kind} memory after the host's writes and a {step}");
             // SAFETY: no command is in flight.
             compare(what, unsafe { OnHost::of(&memory).bytes() }, &expected)?;
         }
@@ -151,7 +151,7 @@ pub(super) fn neighbours(device: &Device) -> Result<Verdict> {
             unsafe { OnHost::of(&kept).bytes() }.fill(round);
             added.wait()?;
             for (memory, writer) in [(&moved, "a kernel"), (&kept, "the host")] {
-                let what = format_args!("the {kind} memory that {writer} wrote");
+                let what = format!("the {kind} memory that {writer} wrote");
                 // SAFETY: no command is in flight.
                 compare(what, unsafe { OnHost::of(memory).bytes() }, &[round; 64])?;
             }

@@ -156,7 +156,7 @@ pub(super) fn add(
 ) -> Result<Event> {
     let args = [
         Arg::Pointer(memory.as_ptr()),
-        Arg::Scalar(ScalarType::U8, &[k]),
+        Arg::Scalar(ScalarType::U8, std::slice::from_ref(&k)),
     ];
     // SAFETY: each work-item has a byte of the allocation, and the checks order their commands.
     unsafe { queue.launch(kernel, &line(memory.size())?, &args, after) }

@@ -65,11 +65,11 @@ impl Pool {
         let mut state = self.state.lock();
         state.jobs.push_back(job);
         self.find_a_thread(&mut state);
-        if state.threads == 0
-            && let Some(job) = state.jobs.pop_back()
-        {
-            drop(state);
-            run(job);
+        if state.threads == 0 {
+            if let Some(job) = state.jobs.pop_back() {
+                drop(state);
+                run(job);
+            }
         }
     }
 

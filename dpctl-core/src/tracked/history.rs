@@ -240,11 +240,16 @@ impl History {
                 self.segments.insert(boundary, second_part);
             }
         }
-        let is_spent = |_: &usize, segment: &mut Segment| {
+        let mut spent = SmallVec::<[usize; 4]>::new();
+        for (&start, segment) in self.segments.range_mut(bytes.clone()) {
             forget(segment);
-            segment.is_spent()
-        };
-        (self.segments.extract_if(bytes.clone(), is_spent)).for_each(drop);
+            if segment.is_spent() {
+                spent.push(start);
+            }
+        }
+        for start in spent {
+            self.segments.remove(&start);
+        }
     }
 
     /// Forgets the ended writes to `bytes` whose failures the user `has_heard_of`.

@@ -160,10 +160,7 @@ fn each_set_of_specialization_constants_gives_its_own_program() {
             .collect();
         let bundle = build_spirv(bench.queue.context(), CONSTANTS_SPIRV, &constants).unwrap();
         let kernel = bundle.kernel("add_constant").unwrap();
-        bench
-            .run(&kernel, &[1], &[], &[bench.out()])
-            .unwrap()
-            .cast_signed()
+        bench.run(&kernel, &[1], &[], &[bench.out()]).unwrap() as i32
     };
     let (five, six) = (bytes_of(&5i32), bytes_of(&6i32));
     assert_eq!(result(&[]), 100);

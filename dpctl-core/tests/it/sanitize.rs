@@ -152,7 +152,7 @@ fn fresh_memory_reads_as_nan(Bench { rig, .. }: &Bench) {
                 ..AllocationRequest::new(kind, 1000)
             };
             let memory = rig.queue.allocate(request).unwrap();
-            assert!(memory.as_ptr().addr().is_multiple_of(alignment.max(128)));
+            assert_eq!(memory.as_ptr().addr() % alignment.max(128), 0);
             assert_eq!(rig.context.pool_stats().unwrap().used, 1000);
             let words = rig.download(&memory);
             assert!(words.iter().all(|&word| f32::from_bits(word).is_nan()));

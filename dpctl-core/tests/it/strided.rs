@@ -71,7 +71,7 @@ impl Layout {
                 continue;
             }
             let stride = reach + size * rng.usize(..3) * usize::from(has_gaps);
-            strides[axis] = stride.cast_signed();
+            strides[axis] = stride as isize;
             if rng.u8(..3) == 0 {
                 strides[axis] *= -1;
                 offset += stride * (shape[axis] - 1);
@@ -85,7 +85,7 @@ impl Layout {
         let axes = shape.iter().zip(&self.strides);
         axes.fold(vec![self.offset], |outer, (&len, &stride)| {
             let along = |start: usize| {
-                (0..len).map(move |i| start.wrapping_add_signed(i.cast_signed() * stride))
+                (0..len).map(move |i| start.wrapping_add_signed(i as isize * stride))
             };
             outer.into_iter().flat_map(along).collect()
         })

@@ -459,7 +459,7 @@ fn memory_that_the_driver_aligns_to_64_bytes_is_padded() {
                     };
                     let all = [1, 2, 3].map(|value| (rig.queue.allocate(request).unwrap(), value));
                     for (memory, value) in &all {
-                        assert!(memory.as_ptr().addr().is_multiple_of(alignment.max(128)));
+                        assert_eq!(memory.as_ptr().addr() % alignment.max(128), 0);
                         fill(&rig.queue, memory.as_ptr(), &[*value], bytes, &[]).unwrap();
                     }
                     rig.queue.wait().unwrap();

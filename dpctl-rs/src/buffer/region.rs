@@ -101,9 +101,7 @@ fn dense_strides<T, const N: usize>(shape: [usize; N]) -> [isize; N] {
     if volume(shape) == 0 {
         return [0; N];
     }
-    array::from_fn(|axis| {
-        (shape[axis + 1..].iter().product::<usize>() * size_of::<T>()).cast_signed()
-    })
+    array::from_fn(|axis| (shape[axis + 1..].iter().product::<usize>() * size_of::<T>()) as isize)
 }
 
 impl<T, const N: usize> Clone for Region<'_, T, N> {

@@ -189,8 +189,8 @@ fn a_random_program_agrees_with_the_host() {
             let [written, read] = [(); 2]
                 .map(|()| random.usize(..=LEN - len))
                 .map(|at| at..at + len);
-            let [target, source] = buffers.get_disjoint_mut([to, from]).unwrap();
-            let [expected, known] = model.get_disjoint_mut([to, from]).unwrap();
+            let [target, source] = two_of(&mut buffers, to, from);
+            let [expected, known] = two_of(&mut model, to, from);
             let (expected, known) = (&mut expected[written.clone()], &known[read.clone()]);
             let (out, input) = (
                 target.view_mut(written.clone()).unwrap(),
@@ -290,4 +290,9 @@ fn a_buffer_whose_zeroing_failed_is_never_read() {
         assert!(queue.download(&x).is_err());
         refused(queue.download(&x), ErrorKind::CommandFailed, &["zeroing"]);
     });
+}
+
+fn two_of<T>(items: &mut [T], first: usize, second: usize) -> [&mut T; 2] {
+    let mut items = Vec::from_iter(items.iter_mut().map(Some));
+    [first, second].map(|index| items[index].take().unwrap())
 }

@@ -203,8 +203,10 @@ impl<'a> Decoder<'a> {
     }
 
     fn word(&mut self) -> Result<u32, Mismatch> {
-        let word = self.rest.split_off_first().copied();
-        word.ok_or(Mismatch::Malformed("has too few operands"))
+        let (&word, rest) =
+            (self.rest.split_first()).ok_or(Mismatch::Malformed("has too few operands"))?;
+        self.rest = rest;
+        Ok(word)
     }
 
     fn end(&self) -> Result<(), Mismatch> {

@@ -205,6 +205,6 @@ impl Module {
     /// The value of `id` as a signed number, if it is an integer constant.
     pub(crate) fn signed_integer(&self, id: Id) -> Option<i64> {
         let unused = u64::BITS.checked_sub(self.numeric_of(id)?.scalar.bits())?;
-        Some(self.integer(id)?.checked_shl(unused)?.cast_signed() >> unused)
+        Some((self.integer(id)?.checked_shl(unused)? as i64) >> unused)
     }
 }

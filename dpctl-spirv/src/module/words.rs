@@ -30,11 +30,11 @@ pub(super) fn from_bytes(bytes: &[u8]) -> Result<Vec<u32>> {
              {MAGIC_NUMBER:#010x}"
         );
     }
-    let (chunks, rest) = bytes.as_chunks::<4>();
+    let chunks = bytes.chunks_exact(4);
     if u32::try_from(bytes.len()).is_err() {
         refuse!("the SPIR-V module is larger than 4 GiB");
     }
-    if !rest.is_empty() || chunks.len() < HEADER_WORDS {
+    if !chunks.remainder().is_empty() || chunks.len() < HEADER_WORDS {
         return Err(Error::damaged(format_args!(
             "{} bytes are not a header followed by whole words",
             bytes.len()
@@ -45,7 +45,11 @@ pub(super) fn from_bytes(bytes: &[u8]) -> Result<Vec<u32>> {
     } else {
         u32::from_be_bytes
     };
-    let words: Vec<u32> = chunks.iter().copied().map(read).collect();
+    let words: Vec<u32> = chunks
+        .filter_map(<[u8]>::first_chunk)
+        .copied()
+        .map(read)
+        .collect();
     let (version, bound, reserved) = (words[1], words[3], words[4]);
     if version & 0xffff_00ff != 0x0001_0000 || bound > MAX_ID_BOUND || reserved != 0 {
         return Err(Error::damaged("its header is not valid"));

@@ -203,7 +203,7 @@ impl Unit<'_> {
             };
             if let Some(element) = element {
                 let stride = self.layout(element)?.size;
-                match module.signed_integer(index).map(i64::cast_unsigned) {
+                match module.signed_integer(index).map(|index| index as u64) {
                     Some(index) => constant = constant.wrapping_add(index.wrapping_mul(stride)),
                     None => terms.push((index, stride)),
                 }
@@ -223,7 +223,7 @@ impl Unit<'_> {
     fn word_list(&self, image: &Image, size: u64) -> Result<String> {
         let mut bytes = image.bytes.clone();
         bytes.resize(size.next_multiple_of(8) as usize, 0);
-        let words = bytes.as_chunks().0.iter();
+        let words = bytes.chunks_exact(8).filter_map(<[u8]>::first_chunk);
         let mut words =
             Vec::from_iter(words.map(|&word| format!("{:#x}", u64::from_le_bytes(word))));
         for &(place, target, distance) in &image.pointers {
@@ -236,7 +236,7 @@ impl Unit<'_> {
             }
             let (space, name) = (space(self.module, target), names::data(self.module, target));
             if let Some(word) = words.get_mut(place as usize / 8) {
-                let distance = distance.cast_signed();
+                let distance = distance as i64;
                 *word = format!("(ulong)(({}){name} + {distance})", space.pointer_type());
             }
         }

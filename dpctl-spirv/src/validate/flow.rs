@@ -68,7 +68,8 @@ impl<'a> Graph<'a> {
         let mismatch = || phi.fault("does not have one value for each predecessor");
         // llvm-spirv repeats a predecessor that has several edges to this block.
         let mut values = HashMap::new();
-        for &[value, label] in phi.operands.as_chunks().0 {
+        for pair in phi.operands.chunks_exact(2) {
+            let (value, label) = (pair[0], pair[1]);
             let &from = self.by_label.get(&label).ok_or_else(mismatch)?;
             if self.predecessors[block].binary_search(&from).is_err()
                 || *values.entry(from).or_insert(value) != value

@@ -12,7 +12,8 @@ fn edited(module: &[u8], op: Op, change: impl Fn(&mut Vec<u32>)) -> Vec<u8> {
     let (header, mut rest) = module.words().split_at(5);
     let mut edited = header.to_vec();
     while let Some(&first) = rest.first() {
-        let mut instruction = rest.split_off(..(first >> 16) as usize).unwrap().to_vec();
+        let mut instruction = rest[..(first >> 16) as usize].to_vec();
+        rest = &rest[instruction.len()..];
         if first & 0xffff == op as u32 {
             change(&mut instruction);
         }

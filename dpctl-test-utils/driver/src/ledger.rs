@@ -89,14 +89,14 @@ impl Memory {
     fn record(&mut self, address: usize, size: u64) {
         self.sizes.insert(address, size);
         Counter::Allocations.add(1);
-        Counter::AllocatedBytes.add(size.cast_signed());
+        Counter::AllocatedBytes.add(size as i64);
     }
 
     fn forget(&mut self, address: usize) -> Option<u64> {
         let size = self.sizes.remove(&address)?;
         self.reserved -= size;
         Counter::Allocations.add(-1);
-        Counter::AllocatedBytes.add(-size.cast_signed());
+        Counter::AllocatedBytes.add(-(size as i64));
         Some(size)
     }
 }

@@ -75,7 +75,7 @@ for_all_functions!(define_library);
 
 fn symbol(library: &libloading::Library, name: &str) -> *mut c_void {
     // SAFETY: the symbol is only read as an address.
-    unsafe { library.get::<*mut c_void>(name) }.map_or(null_mut(), |symbol| *symbol)
+    unsafe { library.get::<*mut c_void>(name.as_bytes()) }.map_or(null_mut(), |symbol| *symbol)
 }
 
 /// An ICD loader, or a library with the same exports. It is never unloaded.

@@ -21,6 +21,7 @@ use crate::path;
 /// The top-level modules of `dpctl-core`, bottom first. Each may name only those before it.
 const CORE_ORDER: &[&str] = &[
     "error",
+    "deque",
     "sync",
     "os",
     "env",

@@ -65,8 +65,8 @@ struct Found {
 }
 
 fn add_import(Found { mut path, rename }: Found, module: &mut Module) {
-    if path.value.len() > 1 {
-        path.value.pop_if(|part| part == "self");
+    if path.value.len() > 1 && path.value.last().is_some_and(|part| part == "self") {
+        path.value.pop();
     }
     if let Some(name) = rename.or(path.value.last().cloned()) {
         module.aliases.push((name, path.value.clone()));

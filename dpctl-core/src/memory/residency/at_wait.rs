@@ -9,6 +9,7 @@ use std::time::Duration;
 
 use super::place::{Goal, Purpose};
 use super::{Residency, Table};
+use crate::deque::pop_front_if;
 use crate::error::Result;
 use crate::memory::Ended;
 use crate::schedule::Commands;
@@ -61,14 +62,14 @@ impl Residency {
         let mut result = Ok(());
         for &block in &table.lent {
             // With a later stay, a host task may be using it at this moment.
-            if let Some(record) = table.blocks.get_mut(&block)
-                && record.copies.purpose() == Some(Purpose::Mirror)
-                && record.later_stays.is_empty()
-            {
-                table.due.insert(block);
-                match record.move_toward(Goal::Device, &service_queue, &[]) {
-                    Ok(unmap) => table.arriving.extend(unmap.map(|unmap| (block, unmap))),
-                    Err(error) => result = Err(error),
+            if let Some(record) = table.blocks.get_mut(&block) {
+                if record.copies.purpose() == Some(Purpose::Mirror) && record.later_stays.is_empty()
+                {
+                    table.due.insert(block);
+                    match record.move_toward(Goal::Device, &service_queue, &[]) {
+                        Ok(unmap) => table.arriving.extend(unmap.map(|unmap| (block, unmap))),
+                        Err(error) => result = Err(error),
+                    }
                 }
             }
         }
@@ -116,7 +117,7 @@ fn await_arrivals(table: &mut MutexGuard<Table>) -> Result<()> {
     }
     let moves: Commands = table.arriving.iter().map(|(_, m)| m.clone()).collect();
     MutexGuard::unlocked(table, || moves.iter().rev().for_each(|step| step.wait()));
-    while let Some((block, _)) = table.arriving.pop_front_if(|(_, step)| step.is_settled()) {
+    while let Some((block, _)) = pop_front_if(&mut table.arriving, |(_, step)| step.is_settled()) {
         if let Some(record) = table.blocks.get_mut(&block) {
             record.advance();
             if record.copies.purpose().is_none() {

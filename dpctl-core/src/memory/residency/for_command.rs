@@ -202,11 +202,10 @@ impl Table {
     }
 
     fn add_user(&mut self, block: usize, timeline: &Timeline, command: &Arc<Command>) {
-        if let Some(record) = self.blocks.get_mut(&block)
-            && record.last_stay().add(timeline, command)
-            && record.returns_at_waits
-        {
-            command.post_when_settled(Notice::UsedBlock(block));
+        if let Some(record) = self.blocks.get_mut(&block) {
+            if record.last_stay().add(timeline, command) && record.returns_at_waits {
+                command.post_when_settled(Notice::UsedBlock(block));
+            }
         }
     }
 
@@ -218,11 +217,11 @@ impl Table {
             };
             if record.copies.purpose().is_none() && record.later_stays.is_empty() {
                 self.due.insert(block);
-                if let Some(unmap) = record.copies.pending_move().cloned()
-                    && record.stay.is_over()
-                {
-                    self.add_user(block, timeline, &unmap);
-                    self.needless_moves.push(unmap);
+                if let Some(unmap) = record.copies.pending_move().cloned() {
+                    if record.stay.is_over() {
+                        self.add_user(block, timeline, &unmap);
+                        self.needless_moves.push(unmap);
+                    }
                 }
             }
         }

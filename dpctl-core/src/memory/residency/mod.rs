@@ -199,7 +199,9 @@ impl Residency {
     /// These addresses are going back to the driver.
     pub(super) fn erase(&self, addresses: Range<usize>) {
         let blocks = &mut self.table.lock().blocks;
-        blocks.extract_if(addresses, |_, _| true).for_each(drop);
+        while let Some((&block, _)) = blocks.range(addresses.clone()).next() {
+            blocks.remove(&block);
+        }
     }
 
     pub(super) fn has_views(&self) -> bool {

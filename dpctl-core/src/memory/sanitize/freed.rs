@@ -10,6 +10,7 @@ use super::inspector::{Inspector, Probe};
 use super::ledger::{self, Record};
 use super::{Sanitizer, host_may_use};
 use crate::cl;
+use crate::deque::pop_front_if;
 use crate::error::Result;
 use crate::memory::{Block, Memory, region};
 use crate::sanitize::{self, Bounds, report};
@@ -64,7 +65,7 @@ impl Memory {
         let is_unused = |(fence, record): &mut (Fence, Arc<Record>)| {
             self.scheduler.has_passed(*fence) && self.release(&record.block)
         };
-        while let Some((_, record)) = freed.waiting.pop_front_if(is_unused) {
+        while let Some((_, record)) = pop_front_if(&mut freed.waiting, is_unused) {
             match self.poison(sanitizer, &record) {
                 Ok(poisoned) => {
                     freed.poisoned_bytes += record.block.capacity;

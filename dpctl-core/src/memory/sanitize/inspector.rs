@@ -232,7 +232,7 @@ impl Survey {
             let launch = cl::Launch {
                 kernel: &kernel,
                 global: &[bytes.div_ceil(MIN_SHARE).min(MAX_GROUPS) * group_size],
-                local: Some(&[group_size]),
+                local: Some(std::slice::from_ref(&group_size)),
                 offset: None,
             };
             // SAFETY: the lock gives exclusive use, and the arguments are the kernel's. It stays within

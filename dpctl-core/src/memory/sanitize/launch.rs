@@ -125,13 +125,13 @@ impl Inspection {
         findings.dedup();
         // The launch's own fault is what its error should name.
         findings.sort_by_key(|&(is_earlier, _)| is_earlier);
-        if let Bounds::Oclgrind(log) = self.bounds
-            && let Some(reports) = take_oclgrind_reports(log)
-        {
-            findings.push((
-                false,
-                format!("Oclgrind reports on {}:\n  {reports}", self.label),
-            ));
+        if let Bounds::Oclgrind(log) = self.bounds {
+            if let Some(reports) = take_oclgrind_reports(log) {
+                findings.push((
+                    false,
+                    format!("Oclgrind reports on {}:\n  {reports}", self.label),
+                ));
+            }
         }
         let errors = findings
             .into_iter()

@@ -83,7 +83,7 @@ impl Record {
 
     /// Words like "bytes 4 to 7 of an allocation of 64 bytes of host memory".
     pub(super) fn describe_part(&self, addresses: Range<usize>) -> String {
-        let offset = |address: usize| address.wrapping_sub(self.block.start).cast_signed();
+        let offset = |address: usize| address.wrapping_sub(self.block.start) as isize;
         let bytes = describe_bytes(offset(addresses.start), offset(addresses.end - 1));
         format!("{bytes} of {self}")
     }

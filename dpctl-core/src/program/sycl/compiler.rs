@@ -49,7 +49,10 @@ impl Compiler {
         let found = which::which(named.as_deref().unwrap_or("icpx".as_ref()));
         found.map(Self).map_err(|_| {
             let cause = match named {
-                Some(name) => format!("{VARIABLE} is `{}`, which is not a program", name.display()),
+                Some(name) => format!(
+                    "{VARIABLE} is `{}`, which is not a program",
+                    name.to_string_lossy()
+                ),
                 None => "there is no `icpx` on the PATH".to_owned(),
             };
             error!(

@@ -56,7 +56,7 @@ impl Queue {
         after: &[&Event],
     ) -> Result<Event> {
         let word_size = transfer.word_size();
-        let (words, stride) = (transfer.bytes() / word_size, word_size.cast_signed());
+        let (words, stride) = (transfer.bytes() / word_size, word_size as isize);
         let within_run = Axis {
             len: transfer.run / word_size,
             to: stride,
@@ -64,7 +64,7 @@ impl Queue {
         };
         let axes = iter::once(&within_run).chain(&transfer.axes);
         let mut axes: SmallVec<[_; 4]> = (axes.filter(|axis| axis.len > 1))
-            .map(|axis| [axis.len.cast_signed(), axis.to / stride, axis.from / stride])
+            .map(|axis| [axis.len as isize, axis.to / stride, axis.from / stride])
             .map(|axis| axis.map(|number| (number as i64).to_ne_bytes()))
             .collect();
         let rank = axes.len().next_power_of_two().max(2);

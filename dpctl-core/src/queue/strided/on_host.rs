@@ -100,13 +100,13 @@ impl HostTransfer {
         while left > 0 {
             let (mut to, mut from, mut rest) = (to, from, row);
             for axis in outer {
-                let index = (rest % axis.len).cast_signed();
+                let index = (rest % axis.len) as isize;
                 to = to.wrapping_offset(index * axis.to);
                 from = from.wrapping_offset(index * axis.from);
                 rest /= axis.len;
             }
             let end = inner.len.min(column + left);
-            for index in (column..end).map(usize::cast_signed) {
+            for index in column as isize..end as isize {
                 let (to, from) = (
                     to.wrapping_offset(index * inner.to),
                     from.wrapping_offset(index * inner.from),

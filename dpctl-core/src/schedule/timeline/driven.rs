@@ -12,6 +12,7 @@ use std::time::Duration;
 use opencl_sys::CL_COMPLETE;
 
 use super::Submission;
+use crate::deque::pop_front_if;
 use crate::schedule::{Command, Commands, monitor};
 
 const LOOK_AGAIN: Duration = Duration::from_millis(1);
@@ -53,7 +54,7 @@ impl Submission<'_> {
             let position = command.position().unwrap_or_default();
             let is_met =
                 |(at, waits): &mut (u64, Commands)| *at <= position && waits.iter().all(has_ended);
-            while backlog.waits.pop_front_if(is_met).is_some() {}
+            while pop_front_if(&mut backlog.waits, is_met).is_some() {}
             if backlog.waits.front().is_some_and(|(at, _)| *at <= position) {
                 break;
             }

@@ -25,6 +25,7 @@ use super::command::Origin;
 use super::failures::{ErrorHandler, Failures};
 use super::{Command, Commands, Scheduler};
 use crate::backend::Backend;
+use crate::deque::pop_front_if;
 use crate::device::Device;
 use crate::error::Result;
 use crate::sync::{AtomicBool, AtomicU64, Mutex, Ordering};
@@ -359,7 +360,7 @@ impl Timeline {
 
     #[inline]
     fn retire_locked(&self, state: &mut State) {
-        while let Some(retired) = state.in_flight.pop_front_if(|c| c.is_settled()) {
+        while let Some(retired) = pop_front_if(&mut state.in_flight, |c| c.is_settled()) {
             if retired.label().kernel().is_some() {
                 state.drops_events = !retired.has_events();
             }

@@ -46,8 +46,7 @@ impl Model {
         self.rigs[0].0.context().set_pool_limit(pool_limit)?;
         let result = Program::new(self, seed, max_bytes).and_then(|mut program| program.run(steps));
         result.map_err(|error| {
-            let program =
-                format_args!("seed {seed}, with {steps} steps on up to {max_bytes} bytes");
+            let program = format!("seed {seed}, with {steps} steps on up to {max_bytes} bytes");
             error.clone().during(error.kind(), program)
         })
     }

@@ -188,7 +188,7 @@ impl Program<'_> {
         let args = [
             Arg::Pointer(y),
             Arg::Pointer(x),
-            Arg::Scalar(ScalarType::U8, &[k]),
+            Arg::Scalar(ScalarType::U8, std::slice::from_ref(&k)),
         ];
         // SAFETY: both ranges are `len` long, and `submit` orders the kernel after their users.
         let launch =

@@ -83,7 +83,7 @@ pub(crate) fn run(
 /// The bytes of `file`, or of standard input for `-`.
 pub(crate) fn read(file: &Path) -> io::Result<Vec<u8>> {
     let limit = dpctl_core::KernelBundle::MAX_SPIRV_BYTES;
-    let reader: Box<dyn Read> = if file == "-" {
+    let reader: Box<dyn Read> = if file == Path::new("-") {
         Box::new(io::stdin())
     } else {
         Box::new(File::open(file)?)

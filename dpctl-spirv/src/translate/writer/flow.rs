@@ -18,7 +18,8 @@ impl Writer<'_, '_> {
             &self.incoming(phi.result),
         );
         self.line(format_args!("{declared};"));
-        for &[value, label] in phi.operands.as_chunks().0 {
+        for pair in phi.operands.chunks_exact(2) {
+            let (value, label) = (pair[0], pair[1]);
             self.moves
                 .entry(label)
                 .or_default()

@@ -126,7 +126,7 @@ impl Writer<'_, '_> {
                 self.signed(index)?
             ));
         }
-        match constant.cast_signed() {
+        match constant as i64 {
             0 => {}
             distance @ -0xffff_ffff..=0xffff_ffff => terms.push(distance.to_string()),
             _ => terms.push(format!("({cast}){constant}ul")),

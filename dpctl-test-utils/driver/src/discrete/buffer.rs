@@ -39,10 +39,11 @@ pub(super) unsafe fn add_part(part: cl_mem, whole: cl_mem, origin: usize) {
     }
     // SAFETY: both buffers are alive.
     unsafe {
-        if let Some(host) = svm_under(whole)
-            && LOADER.clSetMemObjectDestructorCallback(part, Some(forget), null_mut()) == CL_SUCCESS
-        {
-            PARTS.lock().insert(part as usize, host + origin);
+        if let Some(host) = svm_under(whole) {
+            if LOADER.clSetMemObjectDestructorCallback(part, Some(forget), null_mut()) == CL_SUCCESS
+            {
+                PARTS.lock().insert(part as usize, host + origin);
+            }
         }
     }
 }

@@ -167,7 +167,10 @@ impl Memory {
     /// A value with the pointers in it, at multiples of their size, turned into the device's.
     pub(super) fn for_device(&self, value: &[u8]) -> Vec<u8> {
         let mut value = value.to_vec();
-        for word in value.as_chunks_mut::<WORD>().0 {
+        for word in value
+            .chunks_exact_mut(WORD)
+            .filter_map(<[u8]>::first_chunk_mut)
+        {
             *word = self
                 .translate(usize::from_ne_bytes(*word), Direction::ToDevice)
                 .to_ne_bytes();

@@ -427,15 +427,15 @@ impl Layer for Discrete {
     ) -> cl_int {
         // SAFETY: the caller's arguments.
         unsafe {
-            if matches!(name, CL_MEM_HOST_PTR | CL_MEM_USES_SVM_POINTER)
-                && let Some(host) = svm_under(buffer)
-            {
-                let reply = Reply::new(size, value, size_ret);
-                return if name == CL_MEM_HOST_PTR {
-                    reply.send(&[host])
-                } else {
-                    reply.send(&[CL_TRUE])
-                };
+            if matches!(name, CL_MEM_HOST_PTR | CL_MEM_USES_SVM_POINTER) {
+                if let Some(host) = svm_under(buffer) {
+                    let reply = Reply::new(size, value, size_ret);
+                    return if name == CL_MEM_HOST_PTR {
+                        reply.send(&[host])
+                    } else {
+                        reply.send(&[CL_TRUE])
+                    };
+                }
             }
             self.0
                 .clGetMemObjectInfo(buffer, name, size, value, size_ret)

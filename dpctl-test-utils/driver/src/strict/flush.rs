@@ -3,7 +3,7 @@
 //! The first command after a flush finds a barrier ahead of it, which waits for a user event of ours.
 //! The next flush completes that event. A blocking command, a wait and a release flush their own queue.
 
-use std::collections::BTreeMap;
+use std::collections::btree_map::{BTreeMap, Entry};
 use std::ptr::{null, null_mut};
 
 use dpctl_test_opencl::*;
@@ -22,12 +22,12 @@ unsafe fn hold_back(queue: cl_command_queue) {
     let mut gates = GATES.lock();
     // SAFETY: the queue is alive, and keeps its context alive.
     unsafe {
-        if !gates.contains_key(&(queue as usize))
-            && let Ok((context, _)) = place_of(queue)
-        {
-            let gate = LOADER.clCreateUserEvent(context, null_mut());
-            LOADER.clEnqueueBarrierWithWaitList(queue, 1, &gate, null_mut());
-            gates.insert(queue as usize, gate as usize);
+        if let Entry::Vacant(entry) = gates.entry(queue as usize) {
+            if let Ok((context, _)) = place_of(queue) {
+                let gate = LOADER.clCreateUserEvent(context, null_mut());
+                LOADER.clEnqueueBarrierWithWaitList(queue, 1, &gate, null_mut());
+                entry.insert(gate as usize);
+            }
         }
     }
 }

@@ -79,7 +79,8 @@ fn words(argument: &Argument) -> Vec<usize> {
 
     match argument {
         Argument::Value(bytes) => {
-            Vec::from_iter((bytes.as_chunks().0.iter()).map(|word| usize::from_ne_bytes(*word)))
+            let words = bytes.chunks_exact(WORD).filter_map(<[u8]>::first_chunk);
+            Vec::from_iter(words.map(|word| usize::from_ne_bytes(*word)))
         }
         Argument::Pointer(address) => {
             let allocation = usm::find(*address).filter(|found| found.is_host_visible);

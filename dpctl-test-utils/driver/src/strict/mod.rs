@@ -71,7 +71,7 @@ impl Layer for Strict {
         // SAFETY: the caller's arguments. The only kind of sub-buffer is a region.
         unsafe {
             let origin = (region.cast::<cl_buffer_region>().as_ref()).map_or(0, |r| r.origin);
-            if !origin.is_multiple_of(SUB_BUFFER_ALIGNMENT) {
+            if origin % SUB_BUFFER_ALIGNMENT != 0 {
                 return refuse(CL_MISALIGNED_SUB_BUFFER_OFFSET, errcode_ret);
             }
             (self.0).clCreateSubBuffer(whole, flags, kind, region, errcode_ret)
