@@ -2,9 +2,13 @@
 #![cfg(feature = "cli")]
 
 use dpctl::Device;
-use dpctl_test_utils::{Mode, Output, Quirk, Setup, Vendor, report_skip};
+use dpctl_core::self_test::CHECKS;
+use dpctl_test_utils::{Driver, Mode, Output, Quirk, Setup, Vendor, report_skip};
 
 use crate::cli::command;
+
+/// The other tests compete for the machine, so the usual limit may be too short.
+const LOADED_LIMIT: &str = "--time-limit=110";
 
 /// Runs the checks in `only`, or all if that is empty.
 fn run(setup: &Setup, only: &[&str], arguments: &[&str]) -> Output {
@@ -13,9 +17,16 @@ fn run(setup: &Setup, only: &[&str], arguments: &[&str]) -> Output {
     setup.run(command.args(arguments))
 }
 
-/// Whether a test over the strict driver is to run now. Once in a run of `make test` is enough.
-fn is_strict_drivers_turn() -> bool {
-    let setup = Setup::new().strict(1);
+/// Runs all checks but the two that go on for as long as their time allows, on the device with `index`.
+fn run_quick_checks(setup: &Setup, index: &str) -> Output {
+    let names = CHECKS.iter().map(|check| check.name);
+    let quick = names.filter(|name| !["large-range", "random-programs"].contains(name));
+    run(setup, &Vec::from_iter(quick), &[index, LOADED_LIMIT])
+}
+
+/// Whether a test that chooses `driver` is to run now. Once in a run of `make test` is enough.
+fn is_turn_of(driver: Driver) -> bool {
+    let setup = Setup::new().driver(driver);
     if let Some(reason) = setup.unavailable() {
         report_skip(&reason);
         return false;
@@ -33,8 +44,7 @@ fn verdict<'a>(output: &'a Output, check: &str) -> &'a str {
 #[test]
 fn it_passes_on_this_driver_and_says_which_that_is() {
     let device = Device::all().unwrap().remove(0);
-    // The other tests compete for the machine, so the usual limit may be too short.
-    let output = run(&Setup::new(), &[], &["0", "--time-limit", "110"]);
+    let output = run_quick_checks(&Setup::new(), "0");
     let report = &output.assert_success().stdout;
     let tier = device.memory_tier().to_string();
     for fact in [
@@ -45,15 +55,34 @@ fn it_passes_on_this_driver_and_says_which_that_is() {
     ] {
         assert!(report.contains(fact), "no `{fact}` in {output}");
     }
-    for check in ["allocations", "order", "random-programs", "exit"] {
+    for check in ["allocations", "order", "exit"] {
         assert_eq!(verdict(&output, check), "ok", "{output}");
+    }
+}
+
+#[test]
+fn it_passes_on_oclgrind() {
+    if is_turn_of(Driver::Oclgrind) {
+        let output = run_quick_checks(&Setup::new().driver(Driver::Oclgrind), "0");
+        assert_eq!(verdict(output.assert_success(), "order"), "ok", "{output}");
+    }
+}
+
+#[test]
+fn every_check_passes_on_the_second_device_of_a_strict_driver() {
+    if is_turn_of(Driver::Pocl) {
+        let output = run(&Setup::new().strict(2), &[], &["1", LOADED_LIMIT]);
+        output.assert_success();
+        for check in ["stored-pointers", "devices", "random-programs"] {
+            assert_eq!(verdict(&output, check), "ok", "{output}");
+        }
     }
 }
 
 #[test]
 fn it_fails_where_a_driver_breaks_an_assumption_and_passes_with_that_drivers_row() {
     let strict = Setup::new().strict(2);
-    if !is_strict_drivers_turn() {
+    if !is_turn_of(Driver::Pocl) {
         return;
     }
     for (quirk, vendor, check, word) in [
@@ -100,15 +129,15 @@ fn it_fails_where_a_driver_breaks_an_assumption_and_passes_with_that_drivers_row
 
 #[test]
 fn it_reports_a_crash_or_a_hang_and_goes_on() {
-    const CHECKS: [&str; 2] = ["allocations", "fills"];
+    const TWO: [&str; 2] = ["allocations", "fills"];
 
     let on = |mode| Setup::new().strict(1).mode(mode);
-    if !is_strict_drivers_turn() {
+    if !is_turn_of(Driver::Pocl) {
         return;
     }
-    let crashed = run(&on(Mode::CrashIn("clEnqueueMemcpyINTEL")), &CHECKS, &[]);
+    let crashed = run(&on(Mode::CrashIn("clEnqueueMemcpyINTEL")), &TWO, &[]);
     assert_eq!(
-        CHECKS.map(|check| verdict(&crashed, check)),
+        TWO.map(|check| verdict(&crashed, check)),
         ["CRASHED"; 2],
         "{crashed}"
     );
@@ -159,7 +188,7 @@ fn it_explains_a_wrong_filter_or_check() {
 #[test]
 fn both_checks_note_a_slow_default_context_and_a_device_that_is_left_out() {
     let rocm = |devices| Setup::new().strict(devices).mode(Mode::Name(Vendor::Rocm));
-    if !is_strict_drivers_turn() {
+    if !is_turn_of(Driver::Pocl) {
         return;
     }
     let (slow, left_out) = ("ONEAPI_DEVICE_SELECTOR", "device 1 is left out");
