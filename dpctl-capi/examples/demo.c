@@ -137,9 +137,12 @@ int main(int argc, char **argv) {
     DPCTLQueue_Wait(queue);
     check("run the kernels");
 
-    printf("Product of %dx%d and %dx%d: %.3f ms on the device\n", M, K, K, N,
-           milliseconds(product));
-    printf("Sum of the product: %.3f ms on the device\n", milliseconds(reduction));
+    /* Some drivers have no clock. */
+    if (DPCTLDevice_GetProfilingTimerResolution(device) > 0) {
+        printf("Product of %dx%d and %dx%d: %.3f ms on the device\n", M, K, K, N,
+               milliseconds(product));
+        printf("Sum of the product: %.3f ms on the device\n", milliseconds(reduction));
+    }
     bool right = matches_host(a, b, host_c, sums);
 
     DPCTLEvent_Delete(copy);

@@ -33,6 +33,8 @@ pub(crate) type DPCTLTaskOperand = DPCTLTaskOperandTy;
 /// with `operands` as its arguments, and gets an address for each, valid until it returns. Memory that
 /// the host cannot reach in place is copied down before the task, and up after it if it `writes`.
 ///
+/// An operand that it writes must not overlap another.
+///
 /// Unlike with `DPCTLQueue_SubmitHostTask`, the task is not called after a dependency has failed, and
 /// its own error reaches whoever waits. It may use this library, but must not wait for its own queue.
 #[unsafe(no_mangle)]

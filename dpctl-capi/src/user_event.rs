@@ -8,6 +8,9 @@ use crate::types::*;
 
 /// The power to end a new event of `context`. Commands of any queue can depend on that event, and so
 /// wait for something outside the library without holding a thread.
+///
+/// Some drivers run every queue in order. So a command that depends on it may hold back all later ones
+/// of its queue, and work that must end first needs another queue.
 #[unsafe(no_mangle)]
 extern "C" fn DPCTLUserEvent_Create(context: DPCTLSyclContextRef) -> DPCTLUserEventRef {
     guard(|| give(UserEvent::new(context.get()?)?))

@@ -141,6 +141,13 @@ impl Backend {
         }
     }
 
+    /// Whether a driver takes allocations whole from one device to another, so that commands on
+    /// different bytes of one may still lose each other's writes.
+    #[inline]
+    pub(crate) fn moves_whole_buffers(&self) -> bool {
+        self.tier == MemoryTier::Buffer && self.devices.len() > 1
+    }
+
     /// Whether other code has the native context, and so may have memory in it that we do not know.
     #[inline]
     pub(crate) fn is_exported(&self) -> bool {
@@ -166,12 +173,7 @@ fn operations(tier: MemoryTier, devices: &[Device]) -> Result<Option<cl::Usm>> {
             }
         }
         MemoryTier::CoarseSvm => cl::Usm::Svm { host_flags: 0 },
-        MemoryTier::Buffer => {
-            let alignment = sub_buffer_alignment(devices)
-                .clamp(128, 4096)
-                .next_power_of_two();
-            cl::Usm::Buffers(cl::Buffers::new(alignment))
-        }
+        MemoryTier::Buffer => cl::Usm::Buffers(cl::Buffers::default()),
         MemoryTier::None => return Ok(None),
     }))
 }

@@ -167,6 +167,12 @@ impl Parameter {
         self.is_in_constant_space
     }
 
+    /// Whether it is declared as a pointer to pointers in `global` or `constant` memory.
+    pub(crate) fn points_to_pointers(&self) -> bool {
+        let has_two_stars = |name: &str| name.bytes().filter(|&c| c == b'*').count() > 1;
+        self.kind == ParameterKind::Pointer && self.type_name().is_some_and(has_two_stars)
+    }
+
     /// The type of the value, or of what the pointer points to. `None` for `void` too.
     #[inline]
     pub(crate) fn data_type(&self) -> Option<DataType> {

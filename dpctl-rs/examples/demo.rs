@@ -69,14 +69,15 @@ fn main() -> dpctl::Result<()> {
         "the product differs from the host's"
     );
     assert_eq!(sum, total(&expected), "the sum differs from the host's");
+    println!("{ROWS}x{INNER} times {INNER}x{COLUMNS}, and its sum of {sum}, match the host's");
 
-    let (product, reduction) = (
-        product.profile()?.duration(),
-        reduction.profile()?.duration(),
-    );
-    println!(
-        "{ROWS}x{INNER} times {INNER}x{COLUMNS}: {product:.1?} on the device, matches the host"
-    );
-    println!("sum of the product, {sum}: {reduction:.1?} on the device, matches the host");
+    // Some drivers have no clock.
+    if queue.device().info().profiling_timer_resolution > 0 {
+        println!(
+            "product: {:.1?} on the device",
+            product.profile()?.duration()
+        );
+        println!("sum: {:.1?} on the device", reduction.profile()?.duration());
+    }
     Ok(())
 }

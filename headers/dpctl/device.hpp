@@ -10,8 +10,14 @@
 namespace dpctl {
 
 /// A rule for choosing a device: one of the constants below.
-struct device_selector {
-    DPCTLSyclDeviceSelectorRef (*create)();
+class device_selector {
+  public:
+    constexpr explicit device_selector(DPCTLSyclDeviceSelectorRef (*create)()) noexcept
+        : create_(create) {}
+
+  private:
+    friend class device;
+    DPCTLSyclDeviceSelectorRef (*create_)();
 };
 
 /// A GPU if there is one, else a CPU, else an accelerator.
@@ -29,7 +35,7 @@ class device : public detail::object<device, DPCTLDevice_Copy, DPCTLDevice_Delet
     using object::object;
 
     device() : device(default_selector_v) {}
-    explicit device(device_selector selector) : object(select(selector.create())) {}
+    explicit device(device_selector selector) : object(select(selector.create_())) {}
     /// The best device that a filter string, such as "gpu:1", matches.
     explicit device(const std::string &filter)
         : object(select(DPCTLFilterSelector_Create(filter.c_str()))) {}

@@ -40,6 +40,8 @@ class event : public detail::object<event, DPCTLEvent_Copy, DPCTLEvent_Delete, D
     }
 };
 
+namespace detail {
+
 /// What a command waits for: an event, a vector of events, or several in braces. It only borrows
 /// them, so it is a type for parameters.
 class dependencies {
@@ -51,8 +53,10 @@ class dependencies {
         : dependencies(all.begin(), all.size()) {}
 
     /// The events as the C interface takes them.
-    const DPCTLSyclEventRef *handles() const noexcept {
+    const DPCTLSyclEventRef *handles() const {
         static_assert(std::is_standard_layout_v<event> && sizeof(event) == sizeof(void *));
+        for (std::size_t i = 0; i < size_; ++i)
+            if (!first_[i].handle()) throw exception(errc::invalid, "an event has been moved from");
         return reinterpret_cast<const DPCTLSyclEventRef *>(first_);
     }
     std::size_t size() const noexcept { return size_; }
@@ -64,8 +68,13 @@ class dependencies {
     std::size_t size_ = 0;
 };
 
-/// The power to end an event, so that commands can wait for something outside this library.
-/// Destroying it first fails the event, so that nothing waits for ever.
+} // namespace detail
+
+/// The power to end an event, so that commands can wait for something outside this library. They
+/// may hold back the rest of their queue meanwhile.
+///
+/// Destroying it first fails the event, so that nothing waits for ever. Kernels and copies behind a
+/// failed event may still run, so wait for them before freeing ordinary memory that they use.
 class user_event {
   public:
     explicit user_event(const context &within)

@@ -52,6 +52,9 @@ template <class T> using exactly = typename std::enable_if<true, T>::type;
 /// them.
 class queue : public detail::object<queue, DPCTLQueue_Copy, DPCTLQueue_Delete, DPCTLQueue_AreEq,
                                     DPCTLQueue_Hash> {
+    /// An event, a vector of events, or several in braces.
+    using dependencies = detail::dependencies;
+
   public:
     using object::object;
 
@@ -222,6 +225,8 @@ class queue : public detail::object<queue, DPCTLQueue_Copy, DPCTLQueue_Delete, D
     }
 
     event memset(void *to, int byte, std::size_t bytes, dependencies after = {}) const {
+        // The address of empty memory may be null, which only a copy takes.
+        if (bytes == 0) return memcpy(to, nullptr, 0, after);
         return event::adopt(DPCTLQueue_MemsetWithEvents(handle(), to, static_cast<uint8_t>(byte),
                                                         bytes, after.handles(), after.size()));
     }
@@ -244,6 +249,7 @@ class queue : public detail::object<queue, DPCTLQueue_Copy, DPCTLQueue_Delete, D
 
     /// Moves shared USM to the queue's device ahead of its use, where the driver can.
     event prefetch(const void *memory, std::size_t bytes) const {
+        if (bytes == 0) return memcpy(nullptr, memory, 0);
         return event::adopt(DPCTLQueue_Prefetch(handle(), memory, bytes));
     }
 

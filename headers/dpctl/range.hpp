@@ -49,19 +49,16 @@ template <int Dimensions = 1> class range {
 template <class... Integers, detail::if_integers<Integers...> = 0>
 range(Integers...) -> range<static_cast<int>(sizeof...(Integers))>;
 
-/// A position in a range.
-template <int Dimensions = 1> using id = range<Dimensions>;
-
 /// A range that is cut into work-groups of `local`, and whose global ids start at `offset`.
 template <int Dimensions = 1> class nd_range {
   public:
     constexpr nd_range(range<Dimensions> global, range<Dimensions> local,
-                       id<Dimensions> offset = {}) noexcept
+                       range<Dimensions> offset = {}) noexcept
         : global_(global), local_(local), offset_(offset) {}
 
     constexpr range<Dimensions> get_global_range() const noexcept { return global_; }
     constexpr range<Dimensions> get_local_range() const noexcept { return local_; }
-    constexpr id<Dimensions> get_offset() const noexcept { return offset_; }
+    constexpr range<Dimensions> get_offset() const noexcept { return offset_; }
 
   private:
     range<Dimensions> global_, local_, offset_;
@@ -81,7 +78,8 @@ class launch_range {
     }
     template <int N>
     launch_range(const nd_range<N> &groups) noexcept : launch_range(groups.get_global_range()) {
-        has_local_ = store(groups.get_local_range(), local_);
+        has_local_ = true;
+        store(groups.get_local_range(), local_);
         has_offset_ = store(groups.get_offset(), offset_);
     }
 

@@ -206,6 +206,8 @@ DPCTL_API __dpctl_give DPCTLSyclEventRef DPCTLQueue_FillStrided(
  * Memory that the host cannot reach in place is copied down before the task, and up after it if it
  * `writes`.
  *
+ * An operand that it writes must not overlap another.
+ *
  * Unlike with `DPCTLQueue_SubmitHostTask`, the task is not called after a dependency has failed,
  * and its own error reaches whoever waits. It may use this library, but must not wait for its own
  * queue.

@@ -87,8 +87,9 @@ def main() -> bool:
     queue.memcpy_async(result, c, result.nbytes, [product])
     queue.wait()
 
-    print(f"Product of {M}x{K} and {K}x{N}: {milliseconds(product):.3f} ms on the device")
-    print(f"Sum of the product: {milliseconds(reduction):.3f} ms on the device")
+    if device.profiling_timer_resolution > 0:  # some drivers have no clock
+        print(f"Product of {M}x{K} and {K}x{N}: {milliseconds(product):.3f} ms on the device")
+        print(f"Sum of the product: {milliseconds(reduction):.3f} ms on the device")
     wrong = np.count_nonzero(result != expected)
     total, host_total = sums.sum(dtype=float), expected.sum(dtype=float)
     print(f"{wrong} of {M * N} elements differ from NumPy's;", end=" ")

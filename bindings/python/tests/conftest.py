@@ -1,4 +1,4 @@
-"""Fixtures, and the report of skips. Nothing here skips: without a device, every test fails."""
+"""Fixtures, and the report of skips. Without a device, every test fails."""
 
 import os
 import subprocess
@@ -72,4 +72,17 @@ def test_driver():
     """Gives the variables that put the test driver, with some settings, over the real one."""
     library = os.environ.get("DPCTL_TEST_DRIVER_LIBRARY")
     assert library, "DPCTL_TEST_DRIVER_LIBRARY is not set: run `make test`"
-    return lambda settings="": {"DPCTL_OPENCL_LIBRARY": library, "DPCTL_TEST_DRIVER": settings}
+
+    def variables(settings=""):
+        if "discrete" in settings and "DPCTL_TEST_WITHOUT_SVM" in os.environ:
+            pytest.skip("the test driver imitates a GPU with SVM")
+        return {"DPCTL_OPENCL_LIBRARY": library, "DPCTL_TEST_DRIVER": settings}
+
+    return variables
+
+
+@pytest.fixture
+def clock():
+    """For tests of profiling times."""
+    if dpctl.SyclDevice().profiling_timer_resolution == 0:
+        pytest.skip("the driver has no clock")

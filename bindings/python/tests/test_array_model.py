@@ -142,9 +142,9 @@ def run_program(seed, kind):
 
 
 def tiers():
-    """The device's own tier, and those below it."""
-    names = ["usm", "fine", "coarse"]
-    return names[names.index(dpctl.SyclDevice().memory_tier) :]
+    """The device's own tier, and those below it. The buffer tier has configurations of its own."""
+    names, own = ["usm", "fine", "coarse"], dpctl.SyclDevice().memory_tier
+    return names[names.index(own) :] if own in names else [own]
 
 
 def run_programs(kind):

@@ -143,7 +143,7 @@ def test_threads_share_the_cached_queue():
     assert seen == [dpctl.get_device_cached_queue((dpctl.SyclContext(), device))]
 
 
-def test_profiling_times_are_zero_without_profiling(queue):
+def test_profiling_times_are_zero_without_profiling(queue, clock):
     for name in ("submit", "start", "end"):
         with pytest.warns(RuntimeWarning, match="enable_profiling"):
             assert getattr(queue.submit_barrier(), f"profiling_info_{name}") == 0
@@ -152,7 +152,7 @@ def test_profiling_times_are_zero_without_profiling(queue):
 
 
 @pytest.mark.parametrize("device_timer", ["queue_barrier", "order_manager"])
-def test_the_timer_covers_its_blocks_commands(kernels, device_timer):
+def test_the_timer_covers_its_blocks_commands(kernels, device_timer, clock):
     queue = dpctl.SyclQueue(property="enable_profiling")
     manager = dpctl.utils.SequentialOrderManager[queue]
     timer = dpctl.SyclTimer(iter([0, 1, 5, 7]).__next__, device_timer, time_scale=1e9)

@@ -80,7 +80,7 @@ def test_each_way_to_wait_reports_a_failure(run_python, test_driver):
     run_python(script, **test_driver())
 
 
-def test_a_duration_is_in_seconds_and_needs_profiling(queue, kernels):
+def test_a_duration_is_in_seconds_and_needs_profiling(queue, kernels, clock):
     timed = dpctl.SyclQueue(property="enable_profiling")
     event = timed.launch(kernels.spin, 1, timed.zeros(1, "u4"), 100_000)
     assert 0 < event.duration == (event.profiling_info_end - event.profiling_info_start) / 1e9

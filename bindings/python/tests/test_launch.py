@@ -224,6 +224,10 @@ def test_host_and_kernel_see_each_others_writes(queue, kernels):
 
 def test_a_pointer_stored_in_memory(queue, kernels):
     target = MemoryUSMShared(4, queue=queue)
+    if queue.sycl_device.memory_tier == "buffer":
+        with pytest.raises(RuntimeError, match="an argument of its own"):
+            target.set_indirect_use()
+        return
     target.set_indirect_use()
     value = np.frombuffer(target, "i4")
     value[0] = 41

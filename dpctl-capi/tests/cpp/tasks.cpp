@@ -36,6 +36,17 @@ TEST(a_tasks_own_exception_reaches_every_waiter) {
     CHECK(std::string(DPCTLError_GetLastMessage()) == "a host task failed: too long");
 }
 
+TEST(a_task_may_read_but_not_write_overlapping_buffers) {
+    dpctl::queue queue;
+    auto x = queue.upload(counting(4));
+    auto add = [](auto out, auto a, auto b) { out[0] = a[0] + b[1]; };
+    REFUSED(errc::invalid, "0 and 2 overlap",
+            queue.host_task(add, x.slice(0, 2), x.slice(3, 1), x.slice(1, 2).read_only()));
+    auto rest = x.slice(1, 3).read_only();
+    queue.host_task(add, x.slice(0, 1), rest, rest);
+    CHECK(queue.download(x) == ints{3, 1, 2, 3});
+}
+
 TEST(a_failed_write_reaches_the_download_once) {
     dpctl::queue queue;
     auto x = queue.upload({1}), y = queue.upload({0});

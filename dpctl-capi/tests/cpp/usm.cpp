@@ -22,6 +22,10 @@ TEST(raw_usm_is_ordered_by_events) {
     queue.memcpy(host, shared, 16, std::vector{copy, queue.prefetch(shared, 16)}).wait();
     CHECK(ints(host, host + 4) == ints{6, 6, 1, 1});
 
+    queue.memset(nullptr, 0, 0, queue.prefetch(nullptr, 0)).wait();
+    dpctl::event taken = std::move(copy);
+    REFUSED(errc::invalid, "moved from", queue.fill(device, 0, 4, copy));
+
     REFUSED(errc::invalid, "20 bytes", queue.copy(device, shared, 5));
     REFUSED(errc::invalid, "overlap", queue.copy(device, device + 1, 2));
     REFUSED(errc::invalid, "more than any memory", queue.copy(device, shared, SIZE_MAX / 4 + 2));

@@ -4,12 +4,11 @@
 //! memory's addresses there is nothing. Behind the others is the host's copy, which a map reads the
 //! buffer into and an unmap writes back.
 
-use std::alloc::{self, Layout};
 use std::collections::HashMap;
-use std::ptr::NonNull;
 use std::sync::atomic::AtomicU8;
 use std::sync::{Arc, OnceLock};
 
+use memmap2::MmapMut;
 use opencl_sys::*;
 
 use super::{Context, Enqueue, Event, Location, Mapping, Mem, call, pointer};
@@ -19,12 +18,10 @@ use crate::os::ReservedAddresses;
 use crate::sync::RwLock;
 
 /// The regions of one context.
+#[derive(Default)]
 pub(crate) struct Buffers {
     /// By the address at which each starts.
     regions: RwLock<HashMap<usize, Arc<Region>>>,
-    /// That of the host's copies. It is at least what sub-buffers need, so an address that is well
-    /// aligned is also at a well aligned offset.
-    alignment: usize,
     /// What a command with no effect reads.
     scratch: OnceLock<Mem>,
 }
@@ -37,29 +34,23 @@ struct Region {
 
 enum Addresses {
     Reserved(ReservedAddresses),
-    HostCopy(HostCopy),
+    /// Pages of its own, and not the heap's, whose addresses can be as small as a kernel's integer
+    /// arguments. Nothing here reads or writes them.
+    HostCopy(MmapMut),
 }
 
 impl Buffers {
-    pub(crate) fn new(alignment: usize) -> Self {
-        Self {
-            regions: RwLock::default(),
-            alignment,
-            scratch: OnceLock::new(),
-        }
-    }
-
     pub(super) fn allocate(&self, context: &Context, kind: UsmKind, bytes: usize) -> Result<usize> {
         // The extra byte keeps the address one past the end from being another region's.
         let span = bytes.saturating_add(1);
-        let addresses = match kind {
-            UsmKind::Device => ReservedAddresses::new(span).ok().map(Addresses::Reserved),
-            _ => HostCopy::new(span, self.alignment).map(Addresses::HostCopy),
-        };
-        let addresses = addresses.ok_or_else(|| error!(OutOfMemory, "the host has no room"))?;
-        let start = match &addresses {
+        let mut addresses = match kind {
+            UsmKind::Device => ReservedAddresses::new(span).map(Addresses::Reserved),
+            _ => MmapMut::map_anon(span).map(Addresses::HostCopy),
+        }
+        .map_err(|cause| error!(OutOfMemory, "the host has no room: {cause}"))?;
+        let start = match &mut addresses {
             Addresses::Reserved(range) => range.start(),
-            Addresses::HostCopy(copy) => copy.start.as_ptr().expose_provenance(),
+            Addresses::HostCopy(pages) => pages.as_mut_ptr().expose_provenance(),
         };
         let buffer = Mem::new(context, CL_MEM_READ_WRITE, bytes)?;
         let region = Region {
@@ -229,32 +220,5 @@ impl Drop for Buffers {
     /// A region that was never freed is a lost device's, whose commands may still be writing it.
     fn drop(&mut self) {
         self.regions.write().drain().for_each(std::mem::forget);
-    }
-}
-
-/// The host's copy of a shared or host region. Nothing here reads or writes it.
-struct HostCopy {
-    start: NonNull<u8>,
-    layout: Layout,
-}
-
-// SAFETY: it owns its allocation, which any thread may free.
-unsafe impl Send for HostCopy {}
-// SAFETY: a shared reference gives only the address.
-unsafe impl Sync for HostCopy {}
-
-impl HostCopy {
-    fn new(bytes: usize, alignment: usize) -> Option<Self> {
-        let layout = Layout::from_size_align(bytes.max(1), alignment).ok()?;
-        // SAFETY: the size is not zero.
-        let start = NonNull::new(unsafe { alloc::alloc(layout) })?;
-        Some(Self { start, layout })
-    }
-}
-
-impl Drop for HostCopy {
-    fn drop(&mut self) {
-        // SAFETY: `new` allocated it with this layout.
-        unsafe { alloc::dealloc(self.start.as_ptr(), self.layout) };
     }
 }

@@ -17,7 +17,7 @@ use crate::driver::SubBuffers;
 use crate::error::{Error, ErrorKind, Result, bail, error};
 use crate::program::Program;
 use crate::program::shifted::{self, Original};
-use crate::signature::ParameterKind;
+use crate::signature::{Parameter, ParameterKind};
 
 /// How to launch a kernel whose pointers are not all at the start of a buffer.
 pub(super) enum Plan<'a> {
@@ -79,7 +79,7 @@ impl Kernel {
             match self.shifted() {
                 Ok(twin) => return Ok(shifted(twin)),
                 Err(fault) if fault.kind() == ErrorKind::Driver => return Err(fault),
-                Err(_) => {}
+                Err(reason) => self.refuse_overlapping_parts(args, locations, reason)?,
             }
         }
         let mut parts = Vec::new();
@@ -93,6 +93,35 @@ impl Kernel {
             }
         }
         Ok(Plan::SubBuffers(parts))
+    }
+
+    /// A sub-buffer runs to its buffer's end, so it overlaps any other argument in that buffer. OpenCL
+    /// defines that only for reading. `reason` says why the kernel has no twin.
+    fn refuse_overlapping_parts(
+        &self,
+        args: &[Arg],
+        locations: &[Location],
+        reason: Error,
+    ) -> Result<()> {
+        let only_reads =
+            |index: usize| self.parameters().get(index).and_then(Parameter::is_const) == Some(true);
+        for (index, part) in pointers(args, locations).filter(|(_, at)| at.offset() > 0) {
+            let conflict = pointers(args, locations).find(|&(other, at)| {
+                other != index
+                    && at.region_start().address() == part.region_start().address()
+                    && !(only_reads(index) && only_reads(other))
+            });
+            if let Some((other, _)) = conflict {
+                let doing = format_args!(
+                    "the arguments for {} and for parameter {other} point into one allocation. Without \
+                     shared virtual memory, the driver may lose writes through them. Pass the allocation's \
+                     start and indices, since the kernel cannot be wrapped in one that adds the offsets",
+                    self.describe_parameter(index)
+                );
+                return Err(reason.during(ErrorKind::Unsupported, doing));
+            }
+        }
+        Ok(())
     }
 
     /// The rest of the buffer from `location` on, or `None` if no sub-buffer can start there.

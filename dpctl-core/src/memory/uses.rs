@@ -37,8 +37,8 @@ impl Memory {
     /// The index of the first argument that is passed by value, and has the address of a live
     /// allocation in it. Only aligned words count, since numbers side by side can look like anything.
     pub(crate) fn find_stored_pointer(&self, args: &[Arg]) -> Option<usize> {
-        /// The system never gives out the lowest addresses, which spares most numbers a search.
-        const LOWEST_ADDRESS: usize = 1 << 16;
+        /// A smaller word is far more likely a count, and systems put mappings higher.
+        const LOWEST_ADDRESS: u64 = 1 << 32;
 
         args.iter().position(|arg| {
             let (Arg::Raw(bytes) | Arg::Scalar(ScalarType::I64 | ScalarType::U64, bytes)) = arg
@@ -47,7 +47,7 @@ impl Memory {
             };
             let mut words =
                 (bytes.chunks_exact(size_of::<usize>())).map(bytemuck::pod_read_unaligned::<usize>);
-            words.any(|word| word >= LOWEST_ADDRESS && self.allocation_at(word).is_some())
+            words.any(|word| word as u64 >= LOWEST_ADDRESS && self.allocation_at(word).is_some())
         })
     }
 

@@ -137,7 +137,10 @@ impl Queue {
         indirect: &[*const c_void],
     ) -> Result<()> {
         let memory = self.context().memory();
-        if !indirect.is_empty() {
+        let mut given = args.iter().zip(kernel.parameters());
+        if !indirect.is_empty()
+            || given.any(|(arg, parameter)| arg.is_address() && parameter.points_to_pointers())
+        {
             let name = kernel.name();
             return Err(
                 memory.cannot_store(format_args!("have kernel `{name}` follow stored pointers"))

@@ -94,6 +94,14 @@ impl<'a> Use<'a> {
     #[inline]
     fn dependencies(&self, queue: &Queue, after: &mut Events) -> Mark {
         let mut history = self.memory.0.history.lock();
+        if queue.context().backend().moves_whole_buffers() {
+            let users = history.before_host(self.access.writes());
+            let pending = users
+                .iter()
+                .map(Event::command)
+                .filter(|user| !user.is_settled());
+            after.extend(pending.map(Event::order_only));
+        }
         history.dependencies(queue, &self.bytes, self.access, after)
     }
 

@@ -10,7 +10,7 @@ use std::sync::Arc;
 use super::{Access, Use, submit};
 use crate::arg::UsmKind;
 use crate::cl;
-use crate::error::{Result, error};
+use crate::error::{Result, bail, error};
 use crate::event::Event;
 use crate::queue::{Queue, TaskError};
 
@@ -26,6 +26,7 @@ pub fn host_task(
     alignment: usize,
     task: impl FnOnce(&[*mut c_void]) -> Result<(), TaskError> + Send + 'static,
 ) -> Result<Event> {
+    refuse_overlapping_writes(uses)?;
     let (mut addresses, mut in_place, mut copied) = (Vec::new(), Vec::new(), Vec::new());
     for used in uses {
         used.check_context(queue)?;
@@ -85,12 +86,33 @@ pub fn host_task(
             transfer(used, copy, (used.as_ptr(), copy.start()), after)
         })
     });
-    let uploads = uploads.collect::<Result<Vec<_>>>()?;
-    match &uploads[..] {
-        [] => Ok(ran),
-        [only] => Ok(only.clone()),
-        several => queue.marker(&several.iter().collect::<Vec<_>>()),
+    let last = uploads
+        .collect::<Result<Vec<_>>>()
+        .and_then(|uploads| match &uploads[..] {
+            [] => Ok(ran.clone()),
+            [only] => Ok(only.clone()),
+            several => queue.marker(&Vec::from_iter(several)),
+        });
+    // The task will run all the same, so the caller needs an event to wait for.
+    last.or_else(|refusal| ran.command().fail_when_ended(refusal).map(|()| ran))
+}
+
+/// Each use may get a copy of its own, and one would then undo the writes to another.
+fn refuse_overlapping_writes(uses: &[Use<'_>]) -> Result<()> {
+    for (index, used) in uses.iter().enumerate() {
+        let conflicts = |other: &Use| {
+            used.memory.as_ptr() == other.memory.as_ptr()
+                && used.bytes.start.max(other.bytes.start) < used.bytes.end.min(other.bytes.end)
+                && (used.access.writes() || other.access.writes())
+        };
+        if let Some(earlier) = uses[..index].iter().position(conflicts) {
+            bail!(
+                InvalidArgument,
+                "a host task's buffers {earlier} and {index} overlap, and it may write one of them"
+            );
+        }
     }
+    Ok(())
 }
 
 /// Ordinary memory that a download, a task and an upload use in turn. A clone is the same memory.

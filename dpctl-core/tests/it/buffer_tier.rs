@@ -164,6 +164,21 @@ fn a_kernel_with_local_variables_is_wrapped_only_where_that_is_known_to_work() {
         let alignment = format!("{} bytes", default_device().info().mem_base_addr_align / 8);
         let words = ["`swap`", "4 bytes into", &alignment, "`local` variables"];
         assert_refused(swap_at(1), ErrorKind::Unsupported, &words);
+
+        let rig = Rig::new();
+        let source = "kernel void pass(global uint *to, global const uint *from) {
+            volatile local uint kept; kept = *from; *to = kept; }";
+        let bundle = KernelBundle::from_source(&rig.context, rig.queue.device(), source, "");
+        let (pass, x) = (
+            bundle.unwrap().kernel("pass").unwrap(),
+            counting(&rig, 2048),
+        );
+        let overlapping = launch(&rig.queue, &pass, 1, &[word(&x, 0), word(&x, 1024)], &[]);
+        assert_refused(
+            overlapping,
+            ErrorKind::Unsupported,
+            &["into one allocation"],
+        );
     });
 }
 
@@ -221,12 +236,47 @@ fn a_stored_pointer_is_refused_wherever_it_can_be_seen() {
             unsafe { (rig.queue).launch_reaching(&through, &range(1), &args, &indirect, &[]) };
         refused(launched, "`add_through`");
 
+        let source = "kernel void f(global uint *global *table, uint k) { table[0][0] += k; }";
+        let bundle =
+            KernelBundle::from_source(&rig.context, &default_device(), source, "-cl-std=CL3.0");
+        let typed = bundle.unwrap().kernel("f").unwrap();
+        refused(launch(&rig.queue, &typed, 1, &args, &[]), "`f`");
+
         let mut ordinary = 0u32;
         let args = [Arg::Pointer((&raw mut ordinary).cast::<c_void>()), args[1]];
         rig.context.native(false).unwrap();
         let launched = launch(&rig.queue, &rig.add, 1, &args, &[]);
         assert_refused(launched, ErrorKind::InvalidPointer, &["not in any USM"]);
         assert_eq!(Host::of(&x).words(), [1; 4]);
+    });
+}
+
+#[test]
+fn tracked_memory_is_ordered_whole_where_a_driver_moves_it_whole_between_devices() {
+    isolated(forced(Setup::new().pocl_devices(2)), || {
+        let devices = Device::all().unwrap();
+        let context = Context::new(&devices, None).unwrap();
+        let [first, second] =
+            [0, 1].map(|at| Queue::new(&context, &devices[at], options(true)).unwrap());
+        let zeros = tracked::Initially::Zeros;
+        let x = tracked::TrackedMemory::new(&first, UsmKind::Device, (8, 0), zeros).unwrap();
+        let write = |queue: &Queue, bytes| {
+            let used = [tracked::Use::new(&x, bytes, tracked::Access::Overwrite)];
+            tracked::submit(queue, &[], &used, |after| {
+                fill(queue, used[0].as_ptr(), &[7], 4, after)
+            })
+            .unwrap()
+        };
+        first.wait().unwrap();
+        let gate = Gate::on(&first);
+        let (_, later) = (write(&first, 0..4), write(&second, 4..8));
+        assert!(
+            !later
+                .wait_timeout(std::time::Duration::from_millis(100))
+                .unwrap()
+        );
+        drop(gate);
+        later.wait().unwrap();
     });
 }
 

@@ -77,7 +77,9 @@ fn scenario(context: &Context, add: &Kernel) -> Result<()> {
     last.wait()?;
     assert_eq!(output, [5; WORDS]);
     assert_eq!(host.words()[..6], [30, 9, 8, 9, 8, 3]);
-    assert!(last.profile()?.end > 0);
+    if has_clock() {
+        assert!(last.profile()?.end > 0);
+    }
     let again = Vec::leak(vec![0u32; WORDS]);
     let (to, from) = (again.as_mut_ptr().cast(), y.as_ptr());
     copy_eagerly(&unordered, to, from, 4 * WORDS, &[], Duration::MAX)?.wait()?;
@@ -223,7 +225,14 @@ fn a_device_that_is_lost_at_any_call_gives_an_error_or_the_right_answer() {
         }
         assert!(losses > 15, "{losses}");
         // A lost context keeps its memory, and nothing else.
-        eventually(Default::default(), || held().0);
+        eventually(Default::default(), || test_driver::References {
+            buffers: if is_on_buffer_tier() {
+                0
+            } else {
+                held().0.buffers
+            },
+            ..held().0
+        });
     });
 }
 

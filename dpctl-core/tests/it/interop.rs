@@ -325,7 +325,7 @@ fn a_view_at_an_odd_offset_aliases_or_says_why_not() {
                 release(view);
             }
             refused => {
-                assert_eq!(partner.rig.context.memory_tier(), MemoryTier::CoarseSvm);
+                assert!(partner.rig.context.memory_tier() <= MemoryTier::CoarseSvm);
                 assert_refused(refused, ErrorKind::Unsupported, &["without a copy"]);
             }
         }

@@ -1,7 +1,7 @@
 //! Launches: ranges, pointer arguments, and the cost of the path.
 
 use dpctl_core::*;
-use dpctl_test_utils::{CountingAllocator, Setup, isolated, test_driver};
+use dpctl_test_utils::{CountingAllocator, Setup, isolated, skip, test_driver};
 
 use crate::rig::*;
 
@@ -150,6 +150,9 @@ fn a_pointer_that_cannot_be_right_is_refused() {
 
 #[test]
 fn pointers_in_structs_and_in_memory_are_followed() {
+    if is_on_buffer_tier() {
+        skip!("the buffer tier refuses stored pointers");
+    }
     on_every_tier(Setup::new(), || {
         let rig = Rig::new();
         let [in_struct, through] =

@@ -1,7 +1,7 @@
 //! Allocation, the registry, the pool and deferred free.
 
 use dpctl_core::*;
-use dpctl_test_utils::{Driver, Setup, isolated, test_driver};
+use dpctl_test_utils::{Driver, Setup, isolated, skip, test_driver};
 
 use crate::rig::*;
 
@@ -285,6 +285,9 @@ fn allocation_does_not_wait_for_ever_for_memory_that_its_own_thread_holds_back()
 
 #[test]
 fn a_hundred_thousand_allocations_are_distinct_and_share_few_regions() {
+    if is_on_buffer_tier() {
+        skip!("the buffer tier has a region for each allocation");
+    }
     isolated(Setup::new().test_driver(), || {
         let rig = Rig::new();
         let mut live: Vec<_> = (0..100_000)

@@ -317,3 +317,12 @@ pub(crate) fn held() -> (dpctl_test_utils::test_driver::References, u64) {
     let counters = dpctl_test_utils::test_driver::counters();
     (counters.live, counters.allocations)
 }
+
+/// Whether commands have times. On Mesa 22's rusticl they have none.
+pub(crate) fn has_clock() -> bool {
+    default_device().info().profiling_timer_resolution > 0
+}
+
+pub(crate) fn is_on_buffer_tier() -> bool {
+    default_device().memory_tier() == MemoryTier::Buffer
+}

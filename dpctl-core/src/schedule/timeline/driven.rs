@@ -41,6 +41,15 @@ impl Submission<'_> {
         }
     }
 
+    /// Undoes [`Self::note_wait`] for a command that the driver has refused.
+    #[cold]
+    pub(super) fn forget_waits(&mut self) {
+        let position = self.timeline.submitted();
+        if let Some(backlog) = &mut self.state.backlog {
+            backlog.waits.retain(|(at, _)| *at != position);
+        }
+    }
+
     /// Runs the commands of a driven queue, up to the first that must be held.
     pub(super) fn drive(&mut self) {
         let Some(mut backlog) = self.state.backlog.take() else {

@@ -99,7 +99,7 @@ impl<'a> Submission<'a> {
         if let Some(barrier) = self.emulated_barrier().filter(|barrier| is_listed(barrier)) {
             wait.push(barrier.existing_event().ok_or_else(unmarked)?);
         }
-        let event = command(timeline.native().after(&wait))?;
+        let event = command(timeline.native().after(&wait)).inspect_err(|_| self.forget_waits())?;
         self.flush();
         Ok(event)
     }
