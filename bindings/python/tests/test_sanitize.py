@@ -53,7 +53,7 @@ def test_each_planted_bug_raises(sanitize):
     kinds = ["out-of-bounds write", "host write during a command", "write to read-only memory"]
     assert [finding.split(":")[0] for finding in findings] == [*kinds, "leak"]
     assert all(finding in error for error, finding in zip(errors, findings[:3], strict=True))
-    assert "parameter 0 (`int* data`) of kernel `add` wrote bytes 40 to " in findings[0]
+    assert "parameter 0 (`int* data`) of kernel `add` wrote bytes 40 to 47 " in findings[0]
 
 
 def test_new_arrays_are_nan_and_globals_are_no_leak(sanitize):

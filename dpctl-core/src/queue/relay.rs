@@ -21,7 +21,7 @@ use crate::schedule::{Command, Dependencies, Label, Scheduler, Submission, Timel
 const CHUNK_BYTES: usize = 16 << 20;
 
 impl Queue {
-    fn reaches(&self, block: &Block) -> bool {
+    pub(super) fn reaches(&self, block: &Block) -> bool {
         self.context()
             .backend()
             .reaches(self.device(), block.place())
@@ -155,22 +155,18 @@ unsafe fn copy_on_owners(
 }
 
 fn queue_on(scheduler: &Arc<Scheduler>, device: usize) -> Result<Arc<Timeline>> {
-    let timeline = Timeline::create(
-        scheduler,
-        &scheduler.backend().devices[device],
-        true,
-        false,
-        None,
-    )?;
-    timeline.set_purpose("for other devices");
-    Ok(timeline)
+    let device = &scheduler.backend().devices[device];
+    Timeline::create(scheduler, device, true, false, None)
 }
 
 fn run(
     timeline: &Arc<Timeline>,
     enqueue: impl FnOnce(&mut Submission) -> Result<Arc<Command>>,
 ) -> Result<()> {
-    let command = timeline.submit(enqueue)?;
+    let command = timeline.submit(|queue| {
+        queue.leave_out_of_trace();
+        enqueue(queue)
+    })?;
     command.wait();
     command.result()
 }

@@ -13,6 +13,7 @@ use crate::error::Result;
 use crate::memory::{Operand, Reach, Usage};
 use crate::sanitize;
 use crate::schedule::{Command, Dependencies, Label};
+use crate::signature::DataType;
 
 /// How long a call waits for its command. That may itself be waiting for what the program does next.
 const PATIENCE: Duration = Duration::from_secs(10);
@@ -96,11 +97,14 @@ impl Queue {
                 .context()
                 .memory()
                 .allocation_of_argument(pointer.addr())?;
-            let is_const = launch.kernel.parameters().get(index)?.is_const() == Some(true);
+            let parameter = launch.kernel.parameters().get(index)?;
             let uses = declared
                 .iter()
                 .filter(|(addresses, _)| addresses.start == pointer.addr());
-            let mut reach = Reach::whole(block, !is_const);
+            let mut reach = Reach::whole(block, parameter.is_const() != Some(true));
+            if let Some(DataType::Numbers { scalar, .. }) = parameter.data_type() {
+                reach.scalar_bytes = scalar.vector_size(1);
+            }
             if let Some(end) = uses.clone().map(|(addresses, _)| addresses.end).max() {
                 reach.addresses = pointer.addr()..end;
                 reach.may_write = uses.clone().any(|&(_, may_write)| may_write);
@@ -110,7 +114,8 @@ impl Queue {
             Some(reach)
         };
         let arguments = launch.args.iter().enumerate().filter_map(argument);
-        let indirect = launch.uses.indirect().iter();
+        // The context may have declared memory that only another device can reach.
+        let indirect = (launch.uses.indirect().iter()).filter(|block| self.reaches(block));
         (arguments.chain(indirect.map(|&block| Reach::whole(block, true)))).collect()
     }
 }

@@ -20,6 +20,7 @@ kernel void cheat(global const uchar *input, global uchar *output, int offset, i
     output[0] = 7;
     if (flip) ((global uchar *)input)[offset] ^= flip;
 }
+kernel void bump(global uint *bins, int index) { bins[index]++; }
 kernel void follow(global const ulong *table, int index) { ((global uint *)table[0])[index] = 0; }
 ";
 
@@ -127,15 +128,31 @@ fn plant_every_bug() {
     assert_eq!(bench.rig.context.pool_stats().unwrap().used, 0);
 }
 
+/// The configurations of a run cover every tier.
 #[test]
-fn each_planted_bug_is_found_on_every_tier() {
-    findings_of(Setup::new(), |setup| on_every_tier(setup, plant_every_bug));
+fn each_planted_bug_is_found() {
+    findings_of(Setup::new(), |setup| isolated(setup, plant_every_bug));
 }
 
 #[test]
-fn each_planted_bug_is_found_in_plain_buffers() {
-    let setup = Setup::new().env("DPCTL_MEMORY_TIER", "buffer");
-    findings_of(setup, |setup| isolated(setup, plant_every_bug));
+fn a_strict_driver_accepts_the_checks_on_each_of_two_devices() {
+    let findings = findings_of(Setup::new().strict(2), |setup| {
+        isolated(setup, || {
+            let devices = Device::all().unwrap();
+            let context = Context::new(devices, None).unwrap();
+            let [first, second] = [0, 1].map(|index| Rig::on(context.clone(), &devices[index]));
+            let [own, other] = [&first, &second].map(|rig| rig.words(UsmKind::Device, 4, 0));
+            // The first device cannot reach this, and so must not look at its guards.
+            context.set_indirect_use(other.as_ptr(), true).unwrap();
+            first.add(&first.queue, &own, 1, &[]).wait().unwrap();
+            second.add(&second.queue, &other, 2, &[]).wait().unwrap();
+            assert_eq!(
+                [first.download(&own), first.download(&other)],
+                [[1; 4], [2; 4]]
+            );
+        });
+    });
+    assert_eq!(findings, [""; 0]);
 }
 
 #[test]
@@ -221,8 +238,11 @@ fn arithmetic_on_a_guard_is_seen(bench: &Bench) {
     let [x, y] = [(); 2].map(|()| bench.rig.allocate(UsmKind::Device, 40));
     for kernel in ["axpy", "assign"] {
         let result = bench.run(kernel, &[x.as_ptr(), y.as_ptr()], &[10]);
-        bench.expect_failure(result, &["parameter 1 (`float* y`)", "past its end"]);
+        bench.expect_failure(result, &["parameter 1 (`float* y`)", "bytes 40 to 43 "]);
     }
+    // This changes one byte of the four that it writes.
+    let result = bench.run("bump", &[y.as_ptr()], &[11]);
+    bench.expect_failure(result, &["bytes 44 to 47 ", "up to 8 bytes past its end"]);
 }
 
 fn a_hosts_overrun_is_not_blamed_on_a_kernel(bench: &Bench) {

@@ -132,7 +132,7 @@ impl Memory {
             give_to_device()?;
             let probes: Vec<_> = record.guard_probes().collect();
             for (probe, answer) in probes.iter().zip(inspector.ask(&probes)?) {
-                if let Some(overrun) = record.describe_overrun(probe, answer) {
+                if let Some(overrun) = record.describe_overrun(probe, answer, 1) {
                     report(format!(
                         "out-of-bounds write: before it was freed, the host or a kernel that was not \
                          given the allocation wrote {overrun}{}",

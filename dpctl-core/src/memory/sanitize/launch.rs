@@ -24,6 +24,7 @@ struct Subject {
     record: Arc<Record>,
     /// Words for how the kernel gets at the allocation.
     route: String,
+    scalar_bytes: usize,
     question: Question,
 }
 
@@ -58,6 +59,7 @@ impl Usage<'_> {
             record: Arc::clone(record),
             route: (reach.and_then(|reach| reach.parameter.clone()))
                 .unwrap_or_else(|| format!("a stored pointer of {}", self.label)),
+            scalar_bytes: reach.map_or(1, |reach| reach.scalar_bytes),
             question,
         };
         let arguments = reaches.iter().filter(|reach| reach.parameter.is_some());
@@ -152,13 +154,13 @@ impl Subject {
         let Self { record, route, .. } = self;
         let findings = match &self.question {
             Question::Guard { last_use } => [
-                record.describe_overrun(probe, before).map(|overrun| {
+                record.describe_overrun(probe, before, 1).map(|overrun| {
                     format!(
                         "out-of-bounds write: before {launch} began, the host or a kernel that was not \
                          given the allocation wrote {overrun}{last_use}"
                     )
                 }),
-                (record.describe_overrun(probe, after))
+                (record.describe_overrun(probe, after, self.scalar_bytes))
                     .map(|overrun| format!("out-of-bounds write: {route} wrote {overrun}")),
             ],
             Question::ReadOnly { writers } => {

@@ -65,14 +65,25 @@ impl Record {
         guards.map(|guard| Probe::of_pattern(&self.block, guard, self.pattern))
     }
 
-    /// Words for the bytes of a guard that `probe` has found changed, if any.
-    pub(super) fn describe_overrun(&self, probe: &Probe, answer: Answer) -> Option<String> {
+    /// Words for the bytes of a guard that `probe` has found changed, if any. A write may leave some of
+    /// its bytes as they were, so they are rounded out to whole scalars of `scalar_bytes`.
+    pub(super) fn describe_overrun(
+        &self,
+        probe: &Probe,
+        answer: Answer,
+        scalar_bytes: usize,
+    ) -> Option<String> {
         let (changed, bytes) = (probe.changed(answer)?, self.bytes());
+        let mut guards = self.guards().into_iter();
+        let guard = guards.find(|guard| guard.contains(&changed.start))?;
+        let start = changed.start - changed.start % scalar_bytes;
+        let end = changed.end.next_multiple_of(scalar_bytes);
+        let changed = start.max(guard.start)..end.min(guard.end);
         let (distance, side) = match changed.start < bytes.start {
             true => (bytes.start - changed.start, "before its start"),
             false => (changed.end - bytes.end, "past its end"),
         };
-        // A write may begin or end with bytes that happen to be the guard's own.
+        // A write that reaches the last word of a guard may have gone beyond it.
         let bound = match distance + 4 > self.guard_bytes {
             true => "at least",
             false => "up to",

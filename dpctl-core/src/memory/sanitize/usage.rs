@@ -16,6 +16,8 @@ pub(crate) struct Reach {
     pub(crate) may_write: bool,
     /// Words for the kernel's parameter, if they are an argument.
     pub(crate) parameter: Option<String>,
+    /// The size of the scalars that it points to, or 1 if that is not known.
+    pub(crate) scalar_bytes: usize,
 }
 
 impl Reach {
@@ -26,6 +28,7 @@ impl Reach {
             addresses: block.start..block.start + block.len,
             may_write,
             parameter: None,
+            scalar_bytes: 1,
         }
     }
 }

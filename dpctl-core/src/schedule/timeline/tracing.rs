@@ -104,6 +104,11 @@ impl Submission<'_> {
         }
     }
 
+    /// Hides the commands that follow, which carry out work that the trace shows elsewhere.
+    pub(crate) fn leave_out_of_trace(&mut self) {
+        self.is_traced = false;
+    }
+
     /// What to record for the command `label`, which has just been enqueued.
     #[cold]
     pub(super) fn traced(
