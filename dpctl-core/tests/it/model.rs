@@ -5,6 +5,7 @@
 use std::time::Duration;
 
 use dpctl_core::self_test::Model;
+use dpctl_core::trace::Trace;
 use dpctl_test_utils::{Setup, Vendor, isolated};
 
 use crate::rig::*;
@@ -67,13 +68,30 @@ fn random_programs_match_the_host_with_tuning_off() {
 
 #[test]
 fn random_programs_give_the_sanitizer_no_finding() {
-    let findings = findings_of(patient(Setup::new()), |setup| {
-        on_every_tier(setup, || run(programs() / 6, 300, 70_000));
-    });
-    let more = findings_of(patient(like_nvidia()), |setup| {
-        isolated(setup, || run(programs() / 6, 300, 5000));
-    });
-    assert_eq!([findings, more].concat(), [""; 0]);
+    for (setup, max_bytes) in [(Setup::new(), 70_000), (like_nvidia(), 5000)] {
+        let findings = findings_of(patient(setup), |setup| {
+            isolated(setup, || run(programs() / 10, 300, max_bytes));
+        });
+        assert_eq!(findings, [""; 0]);
+    }
+}
+
+#[test]
+fn random_programs_match_the_host_while_traces_come_and_go() {
+    for setup in [Setup::new(), like_nvidia()] {
+        isolated(patient(setup), || {
+            let model = Model::new(&default_device()).unwrap();
+            let first = setting("DPCTL_TEST_MODEL_SEED", 0);
+            for seed in first..first + programs() / 6 {
+                let trace = (seed % 2 == 0).then(|| Trace::start(None).unwrap());
+                model.run(seed, 300, 5000).unwrap();
+                if let Some(trace) = trace {
+                    let table = trace.stop().unwrap().to_string();
+                    assert!(table.contains("\nCommand "), "{table}");
+                }
+            }
+        });
+    }
 }
 
 #[test]

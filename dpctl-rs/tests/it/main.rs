@@ -18,6 +18,8 @@ mod support;
 mod sycl_source;
 mod tasks;
 mod thorough;
+mod trace;
+mod trace_command;
 mod tracking_cost;
 mod typed;
 mod unregistered;

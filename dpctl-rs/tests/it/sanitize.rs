@@ -4,9 +4,10 @@
 use std::{env, mem, thread};
 
 use dpctl::{KernelArgs, Queue, Result};
-use dpctl_test_utils::{Driver, Output, Setup, skip};
+use dpctl_test_utils::{Driver, Mode, Output, Setup, isolated};
 
 use crate::cli::{check, command};
+use crate::trace::once;
 
 const SOURCE: &str = "kernel void shift(global int *from, global int *to, int by) {
     to[get_global_id(0)] = from[get_global_id(0) + by];
@@ -18,11 +19,11 @@ kernel void collide(global int *sum) { *sum += get_global_id(0); }
 const BUG_VARIABLE: &str = "DPCTL_TEST_BUG";
 
 /// Runs the current test again under `dpctl sanitize`, where [`is_the_program`] plants `bug`.
-fn sanitize(setup: Setup, options: &[&str], bug: &str) -> Output {
+fn sanitize(options: &[&str], bug: &str) -> Output {
     let mut command = command(&[&["sanitize"], options, &["--"]].concat());
     command.arg(env::current_exe().unwrap());
     command.args([thread::current().name().unwrap(), "--exact", "--nocapture"]);
-    setup.env(BUG_VARIABLE, bug).run(&mut command)
+    Setup::new().env(BUG_VARIABLE, bug).run(&mut command)
 }
 
 fn is_the_program() -> bool {
@@ -69,10 +70,13 @@ fn launch(queue: &Queue, name: &str, items: usize, args: impl KernelArgs) -> Res
 
 #[test]
 fn a_finding_fails_the_run_whatever_the_program_does_about_it() {
-    if is_the_program() {
-        return;
+    if !is_the_program() {
+        isolated(once().mode(Mode::Discrete), check_guards);
     }
-    let run = |bug| sanitize(Setup::new(), &[], bug);
+}
+
+fn check_guards() {
+    let run = |bug| sanitize(&[], bug);
     check(
         &run("none"),
         0,
@@ -111,13 +115,14 @@ fn a_finding_fails_the_run_whatever_the_program_does_about_it() {
 
 #[test]
 fn oclgrind_adds_reads_races_and_source_lines() {
-    if is_the_program() {
-        return;
+    if !is_the_program() {
+        // The command must put Oclgrind in PoCL's place. Naming it skips the test where it is absent.
+        isolated(once().driver(Driver::Oclgrind), check_oclgrind);
     }
-    if let Err(reason) = Driver::Oclgrind.library() {
-        skip!("{reason}");
-    }
-    let run = |bug| sanitize(Setup::new(), &["--oclgrind"], bug);
+}
+
+fn check_oclgrind() {
+    let run = |bug| sanitize(&["--oclgrind"], bug);
     check(&run("none"), 0, &["Ok(())"], &["no findings"]);
     let source = ["At line 2 ", "to[get_global_id(0)] = from"];
     for (bug, words) in [
