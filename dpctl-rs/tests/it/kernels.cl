@@ -23,11 +23,13 @@ kernel void sizes(global ulong *out) {
     }
 }
 
+#ifdef cl_khr_fp64
 kernel void scalars(global long *out, char a, uchar b, short c, ushort d, int e, uint f, long g,
                     ulong h, float i, double j) {
     long all[] = {a, b, c, d, e, f, g, h, i, j};
     for (int k = 0; k < 10; k++) out[k] = all[k];
 }
+#endif
 
 typedef struct { int whole; float part; } Mixed;
 

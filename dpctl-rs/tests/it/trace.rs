@@ -300,7 +300,10 @@ fn kernels_print_by_the_end_of_the_wait_with_both_tools_on() {
         let mut x = queue.upload(&[42]).unwrap();
         // SAFETY: the stray write goes to the sanitizer's guard.
         let launch = unsafe { queue.launch(&show, 1, (&mut x,)) }.unwrap();
-        println!("{}", launch.wait().unwrap_err());
+        let finding = launch.wait().unwrap_err();
+        // SAFETY: null stands for all of C's streams, in whose buffer Intel's driver leaves the text.
+        unsafe { libc::fflush(std::ptr::null_mut()) };
+        println!("{finding}");
     });
     let stdout = &output.as_ref().unwrap().assert_success().stdout;
     assert!(stdout.contains("x is 42\nout-of-bounds write"), "{stdout}");
