@@ -372,12 +372,8 @@ fn flushes_are_few_on_rocm_and_work_still_starts_unasked() {
         let rig = Rig::new();
         let (memory, other) = (rig.words(UsmKind::Device, 4, 0), rig.queue(true));
         let before = test_driver::calls("clFlush");
-        let last = (0..400)
-            .map(|_| rig.add(&rig.queue, &memory, 1, &[]))
-            .last();
-        rig.add(&other, &memory, 1, &[&last.unwrap()])
-            .wait()
-            .unwrap();
+        let added = [(); 400].map(|()| rig.add(&rig.queue, &memory, 1, &[]));
+        rig.add(&other, &memory, 1, &[&added[399]]).wait().unwrap();
         let flushes = test_driver::calls("clFlush") - before;
         assert!(flushes < 200, "{flushes} flushes");
         assert_eq!(rig.download(&memory), [401; 4]);
