@@ -1,5 +1,6 @@
 """No call costs more for commands that it does not concern, and no chain overflows the stack."""
 
+import resource
 import subprocess
 import weakref
 from collections.abc import Callable
@@ -120,7 +121,7 @@ def test_destructors_that_wait_do_not_nest_deeply(queue: dpctl.SyclQueue) -> Non
 
 def test_a_chain_of_owners_is_dropped_in_a_child_and_at_exit(run_python: RunPython) -> None:
     script = """
-        import ctypes, os, resource
+        import ctypes, os
         from ctypes import c_char_p, c_size_t, c_void_p, py_object
 
         # What a C extension calls to make a memory object that keeps another one alive.
@@ -134,11 +135,16 @@ def test_a_chain_of_owners_is_dropped_in_a_child_and_at_exit(run_python: RunPyth
         last = dpctl.memory.MemoryUSMShared(4, queue=queue)
         for _ in range(50_000):
             last = make(last._pointer, 4, queue.addressof_ref(), last)
-        # A stack of this size overflows if each link takes a frame.
-        resource.setrlimit(resource.RLIMIT_STACK, (1 << 20, 1 << 20))
         if os.fork() == 0:
             del last
             os._exit(0)
         print(os.wait()[1], flush=True)
     """
-    assert run_python(script) == "0\n"
+    # A stack of this size overflows if each link takes a frame.
+    # Python 3.14 reads the limit only as it starts.
+    before = resource.getrlimit(resource.RLIMIT_STACK)
+    resource.setrlimit(resource.RLIMIT_STACK, (1 << 20, before[1]))
+    try:
+        assert run_python(script) == "0\n"
+    finally:
+        resource.setrlimit(resource.RLIMIT_STACK, before)

@@ -1,5 +1,6 @@
 """Conversions at the boundary with the C library: errors, strings, lists, capsules, buffers."""
 
+cimport cython
 from cpython.buffer cimport (
     PyBUF_ANY_CONTIGUOUS,
     PyBUF_FORMAT,
@@ -105,15 +106,16 @@ cdef object make_capsule(void *handle, const char *name):
 
 cdef void *take_capsule(object capsule, const char *name) except? NULL:
     """Consumes a capsule of that `name` and returns its handle. Anything else gives NULL."""
-    if not PyCapsule_IsValid(capsule, name):
-        return NULL
-    cdef void *handle = PyCapsule_GetPointer(capsule, name)
-    if strcmp(name, "SyclQueueRef") == 0:
-        PyCapsule_SetName(capsule, "used_SyclQueueRef")
-    elif strcmp(name, "SyclEventRef") == 0:
-        PyCapsule_SetName(capsule, "used_SyclEventRef")
-    else:
-        PyCapsule_SetName(capsule, "used_SyclContextRef")
+    cdef void *handle = NULL
+    with cython.critical_section(capsule):
+        if PyCapsule_IsValid(capsule, name):
+            handle = PyCapsule_GetPointer(capsule, name)
+            if strcmp(name, "SyclQueueRef") == 0:
+                PyCapsule_SetName(capsule, "used_SyclQueueRef")
+            elif strcmp(name, "SyclEventRef") == 0:
+                PyCapsule_SetName(capsule, "used_SyclEventRef")
+            else:
+                PyCapsule_SetName(capsule, "used_SyclContextRef")
     return handle
 
 

@@ -8,6 +8,23 @@
 # others in turn, so that each is released in the end, and no call costs more because many commands
 # are running.
 
+cdef extern from *:
+    # Guards the holds where there is no GIL. Like the GIL, it lets a destructor come here again.
+    """
+    #ifdef Py_GIL_DISABLED
+    static PyMutex holds_mutex;
+    static _Thread_local int holds_depth;
+    static void lock_holds(void) { if (holds_depth++ == 0) PyMutex_Lock(&holds_mutex); }
+    static void unlock_holds(void) { if (--holds_depth == 0) PyMutex_Unlock(&holds_mutex); }
+    #else
+    #define lock_holds()
+    #define unlock_holds()
+    #endif
+    """
+    void lock_holds()
+    void unlock_holds()
+
+
 cdef enum:
     # How many running commands a call may find before it stops looking for ended ones.
     CHECKS_PER_SUBMISSION = 2
@@ -53,16 +70,20 @@ cdef int keep_alive(
 ) except -1:
     """Keeps `objects` until `event`, a `SyclEvent` of `queue` that has no hold yet, has ended."""
     cdef Hold hold
-    # A small copy has often ended by now.
-    if not c.DPCTLEvent_HasEnded(event_ref):
-        hold = Hold.__new__(Hold)
-        hold.objects, hold.event, hold.event_ref = objects, event, event_ref
-        hold.queue_hash = c.DPCTLQueue_Hash(queue)
-        by_queue.setdefault(hold.queue_hash, {})[hold] = None
-        by_event[<uintptr_t>event_ref] = hold
-        turns.append(hold)
     cdef list ended = []
-    take_others(ended, CHECKS_PER_SUBMISSION)
+    lock_holds()
+    try:
+        # A small copy has often ended by now.
+        if not c.DPCTLEvent_HasEnded(event_ref):
+            hold = Hold.__new__(Hold)
+            hold.objects, hold.event, hold.event_ref = objects, event, event_ref
+            hold.queue_hash = c.DPCTLQueue_Hash(queue)
+            by_queue.setdefault(hold.queue_hash, {})[hold] = None
+            by_event[<uintptr_t>event_ref] = hold
+            turns.append(hold)
+        take_others(ended, CHECKS_PER_SUBMISSION)
+    finally:
+        unlock_holds()
     return release(ended)
 
 
@@ -71,12 +92,16 @@ cdef int release_after_wait(c.DPCTLSyclEventRef event, c.DPCTLSyclQueueRef queue
     if not turns:
         return 0
     cdef list ended = []
-    if queue:
-        for hold in list(by_queue.get(c.DPCTLQueue_Hash(queue), ())):
+    lock_holds()
+    try:
+        if queue:
+            for hold in list(by_queue.get(c.DPCTLQueue_Hash(queue), ())):
+                take_if_ended(hold, ended)
+        elif (hold := by_event.get(<uintptr_t>event)) is not None:
             take_if_ended(hold, ended)
-    elif (hold := by_event.get(<uintptr_t>event)) is not None:
-        take_if_ended(hold, ended)
-    take_others(ended, CHECKS_PER_WAIT)
+        take_others(ended, CHECKS_PER_WAIT)
+    finally:
+        unlock_holds()
     return release(ended)
 
 

@@ -1,6 +1,7 @@
 """Counting who may touch shared or host memory, so that waits leave it on the device if nobody can.
 
-Every call to the library here keeps the GIL, so that the count and the library's setting agree.
+Every call to the library here keeps the GIL, or the lender's own lock where there is none, so that
+the count and the library's setting agree.
 """
 
 cimport cython
@@ -40,9 +41,10 @@ cdef class Loan:
 
     def __dealloc__(self):
         if self.lender is not None:
-            self.lender.loans -= 1
-            if self.lender.loans == 0:
-                self.lender.pause()
+            with cython.critical_section(self.lender):
+                self.lender.loans -= 1
+                if self.lender.loans == 0:
+                    self.lender.pause()
 
     def __getbuffer__(self, Py_buffer *view, int flags):
         if self.lender is None:
@@ -63,10 +65,12 @@ cdef class Lender:
 
     cdef int lend_for_good(self) except -1:
         """For an address or a view whose end we will not hear of."""
-        if self.moves and self.loans == 0:
-            if not c.DPCTLUSM_SetMigration(self.start, self.context._ref, c.DPCTL_MIGRATE_DEFAULT):
-                raise failure(RuntimeError)
-        self.loans += 1
+        cdef c.DPCTLSyclContextRef context = self.context._ref
+        with cython.critical_section(self):
+            if self.moves and self.loans == 0:
+                if not c.DPCTLUSM_SetMigration(self.start, context, c.DPCTL_MIGRATE_DEFAULT):
+                    raise failure(RuntimeError)
+            self.loans += 1
         return 0
 
     cdef Loan lend(self, object owner):

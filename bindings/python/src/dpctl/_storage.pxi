@@ -35,7 +35,9 @@ cdef class Storage:
         if self.lender is None:
             # Making one may let another thread run, and do the same.
             lender = lender_of(address, self.size, self.queue)
-            self.lender = self.lender or lender
+            with cython.critical_section(self):
+                if self.lender is None:
+                    self.lender = lender
         return self.lender
 
     cdef char *lend_for_good(self) except NULL:

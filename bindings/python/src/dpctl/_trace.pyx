@@ -1,5 +1,7 @@
 """Tracing a block of code, and naming spans of it."""
 
+cimport cython
+
 cimport dpctl._backend as c
 
 from ._ffi cimport c_string, checked, take_text
@@ -20,6 +22,7 @@ cdef class trace:
     cdef str table_text
     cdef str svg_text
 
+    @cython.critical_section
     def __init__(self, path=None):
         self.path = None if path is None else os.fsencode(path)
         if self.path is not None and b"\0" in self.path:
@@ -28,6 +31,7 @@ cdef class trace:
     def __dealloc__(self):
         c.DPCTLTrace_Delete(self.recording)
 
+    @cython.critical_section
     def __enter__(self):
         if self.recording != NULL:
             raise RuntimeError("this trace is recording already: make another with dpctl.trace()")
@@ -42,6 +46,7 @@ cdef class trace:
         self.recording, self.table_text, self.svg_text = recording, None, None
         return self
 
+    @cython.critical_section
     def __exit__(self, kind, value, traceback):
         cdef c.DPCTLTraceRef recording = self.recording
         cdef c.DPCTLTraceReportRef report = NULL
@@ -59,15 +64,18 @@ cdef class trace:
             c.DPCTLTrace_Delete(recording)
 
     @property
+    @cython.critical_section
     def svg(self):
         """The timeline, as an SVG document."""
         if self.svg_text is None:
             raise RuntimeError("a trace has no results until its `with` block has run to its end")
         return self.svg_text
 
+    @cython.critical_section
     def __repr__(self):
         return self.table_text or "<dpctl.trace, with no results yet>"
 
+    @cython.critical_section
     def _repr_html_(self):
         if self.svg_text is None:
             return None
@@ -83,6 +91,7 @@ cdef class span:
     cdef bytes name
     cdef c.DPCTLTraceSpanRef handle
 
+    @cython.critical_section
     def __init__(self, name):
         if isinstance(name, str):
             # A file's name may hold bytes that are not text, and tracing must not stop a program.
@@ -92,11 +101,13 @@ cdef class span:
     def __dealloc__(self):
         c.DPCTLTraceSpan_Delete(self.handle)
 
+    @cython.critical_section
     def __enter__(self):
         if self.handle != NULL:
             raise RuntimeError("this span has not ended: make another with dpctl.span()")
         self.handle = c.DPCTLTraceSpan_Create(self.name)
 
+    @cython.critical_section
     def __exit__(self, kind, value, traceback):
         c.DPCTLTraceSpan_Delete(self.handle)
         self.handle = NULL

@@ -38,4 +38,11 @@ static PyMethodDef methods[] = {
 static PyModuleDef module = {
     PyModuleDef_HEAD_INIT, "with_c", NULL, -1, methods, NULL, NULL, NULL, NULL};
 
-PyMODINIT_FUNC PyInit_with_c(void) { return import_dpctl() < 0 ? NULL : PyModule_Create(&module); }
+PyMODINIT_FUNC PyInit_with_c(void) {
+    PyObject *made = import_dpctl() < 0 ? NULL : PyModule_Create(&module);
+#ifdef Py_GIL_DISABLED
+    if (made)
+        PyUnstable_Module_SetGIL(made, Py_MOD_GIL_NOT_USED);
+#endif
+    return made;
+}

@@ -1,3 +1,5 @@
+# cython: freethreading_compatible=True
+
 cimport dpctl
 cimport dpctl._backend as c
 cimport dpctl.memory

@@ -22,7 +22,7 @@ def _event_list(events: SyclEvent | Iterable[SyclEvent]) -> list[SyclEvent]:
 
 
 class _EventLog:
-    """Events in the order of their recording. Changing it needs the manager's lock."""
+    """Events in the order of their recording. Using it needs the manager's lock."""
 
     def __init__(self) -> None:
         self._events: OrderedDict[int, SyclEvent] = OrderedDict()
@@ -69,7 +69,8 @@ class OrderManager:
     """
 
     def __init__(self) -> None:
-        self._lock = threading.Lock()
+        # A destructor that runs under the lock may ask for the events.
+        self._lock = threading.RLock()
         self._host_tasks = _EventLog()
         self._submitted = _EventLog()
 
@@ -95,12 +96,14 @@ class OrderManager:
     @property
     def host_task_events(self) -> list[SyclEvent]:
         """The recorded events of clean-up."""
-        return self._host_tasks.events()
+        with self._lock:
+            return self._host_tasks.events()
 
     @property
     def submitted_events(self) -> list[SyclEvent]:
         """The recorded events of computation."""
-        return self._submitted.events()
+        with self._lock:
+            return self._submitted.events()
 
     @property
     def num_host_task_events(self) -> int:
