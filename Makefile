@@ -1,6 +1,6 @@
 # Names for the scripts in ci/. Each installs what it lacks, and says so.
 
-.PHONY: help demo test check bench races fuzz release install
+.PHONY: help demo test check bench races fuzz release install dist
 
 help:
 	@echo 'make demo    run the demo from Rust and from C'
@@ -11,6 +11,7 @@ help:
 	@echo 'make fuzz    fuzz each parser (FUZZ_SECONDS=180)'
 	@echo 'make install install the C library and the dpctl command (PREFIX=/usr/local, DESTDIR)'
 	@echo 'make release only build them, for a later sudo make install'
+	@echo 'make dist    write wheels, an sdist and a C archive to dist/ (PYTHONS="3.12 3.14t")'
 
 demo:
 	@ci/demo.sh
@@ -35,3 +36,6 @@ release:
 
 install:
 	@PREFIX="$(PREFIX)" DESTDIR="$(DESTDIR)" ci/install.sh
+
+dist:
+	@ci/dist.sh

@@ -87,12 +87,13 @@ venv() {
     local name=$1
     shift
     python3 -c 'import ensurepip' 2>/dev/null || apt_install python3-venv || return
-    cached "$name" "$* for $(python3 --version)" fill_venv "$DPCTL_DEV_CACHE/$name" "$@"
+    cached "$name" "$* for $(python3 --version)" fill_venv_of python3 "$DPCTL_DEV_CACHE/$name" "$@"
 }
 
-fill_venv() {
-    python3 -m venv "$1" &&
-        "$1/bin/pip" install --quiet --disable-pip-version-check --no-cache-dir "${@:2}"
+# fill_venv_of PYTHON FOLDER REQUIREMENT...
+fill_venv_of() {
+    "$1" -m venv "$2" &&
+        "$2/bin/pip" install --quiet --disable-pip-version-check --no-cache-dir "${@:3}"
 }
 
 # Makes $SCRATCH, which is removed on exit, and points the drivers' caches and ours into it.

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
-# Builds the wheel from a git URL as a user would, installs it in a clean environment outside the
-# checkout, and runs the tests of Intel's dpctl against it, unmodified, on Intel's driver and PoCL.
+# Builds and tests the packages of `make dist` for the oldest Python and the free-threaded one, without
+# optimisation. Then runs the tests of Intel's dpctl on a wheel, unmodified, outside the checkout.
 
 # shellcheck source=ci/lib.sh
 source "$(dirname "$0")/lib.sh"
@@ -25,36 +25,22 @@ need install_python_tools
 need install_driver pocl
 need install_driver intel
 need cached intel-tests "the tests of dpctl 0.22.1" fetch_suite "$DPCTL_DEV_CACHE/intel-tests"
-# The snapshot's crates have other dates than the checkout's, so they get a folder of their own.
-CARGO_TARGET_DIR=$(target_dir)/wheel
-export CARGO_TARGET_DIR
 use_scratch
 
-say "Building the wheel from a snapshot of the working tree"
-mkdir "$SCRATCH/snapshot"
-git ls-files -z --cached --others --exclude-standard |
-    tar --create --null --ignore-failed-read --files-from - | tar --extract -C "$SCRATCH/snapshot"
-cd "$SCRATCH/snapshot"
-git init --quiet
-git add --all
-git -c user.name=ci -c user.email=ci@example.invalid commit --quiet --no-verify --message Snapshot
+export DIST=$SCRATCH/dist
+PYTHONS="3.10 3.14t" CFLAGS=-O0 CARGO_PROFILE_RELEASE_OPT_LEVEL=0 ci/dist.sh
+ci/dist-test.sh
 
 cd "$SCRATCH"
-python3 -m venv env
-export PIP_DISABLE_PIP_VERSION_CHECK=1 PIP_QUIET=1
-env/bin/pip wheel --no-deps "git+file://$SCRATCH/snapshot#subdirectory=bindings/python"
-env/bin/pip install --no-compile dpctl_rs-*.whl
-rm -rf snapshot
-(need use_driver pocl && limited 120 env/bin/python "$ROOT/bindings/python/examples/demo.py")
-
-env/bin/pip install "${PYTEST_REQUIREMENTS[@]}"
+need install_cpython 3.10
+"$CPYTHON" -m pip install --quiet --no-compile --no-deps --target installed "$DIST"/*-cp310-*.whl
 cp -r "$DPCTL_DEV_CACHE/intel-tests/tests" .
 
 # judge DRIVER
 judge() {
     local status=0
     need use_driver "$1"
-    PYTHONPATH=$ROOT/ci/python limited 600 env/bin/python -m pytest --quiet -p no:cacheprovider \
+    PYTHONPATH=$SCRATCH/installed:$ROOT/ci/python limited 600 "$CPYTHON" -m pytest --quiet -p no:cacheprovider \
         -p intel_suite --must-fail="$exceptions" --least-passed="$least_passed" \
         --basetemp "tmp-$1" tests >"$1.log" 2>&1 || status=1
     # The two runs go side by side, so each prints its output when it ends.

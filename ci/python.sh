@@ -14,6 +14,22 @@ install_python_tools() {
         'numpy>=2,<2.5' pyopencl==2026.1.5 ruff==0.17.8 types-setuptools
 }
 
+# install_cpython VERSION: conda-forge's build, such as 3.12 or the free-threaded 3.14t, with the tools
+# that build and test a wheel. Names its interpreter in CPYTHON.
+install_cpython() {
+    local name=cpython-$1 tools=("${PYTEST_REQUIREMENTS[@]}" auditwheel==6.8.2 build==1.6.1 'numpy>=2,<2.5')
+    export CPYTHON=$DPCTL_DEV_CACHE/$name-tools/bin/python
+    conda_forge "$name" "CPython $1" "python=${1%t}" "python_abi=*=*_cp${1/./}" &&
+        cached "$name-tools" "${tools[*]} for CPython $1" \
+            fill_venv_of "$DPCTL_DEV_CACHE/$name/bin/python" "$DPCTL_DEV_CACHE/$name-tools" --no-compile "${tools[@]}"
+}
+
+# A compiler whose programs need no later glibc than 2.28, named in MANYLINUX_CC. auditwheel needs patchelf.
+install_manylinux_compiler() {
+    export MANYLINUX_CC=$DPCTL_DEV_CACHE/manylinux/bin/x86_64-conda-linux-gnu-gcc
+    conda_forge manylinux "GCC 14 for glibc 2.28, and patchelf" gcc_impl_linux-64=14 sysroot_linux-64=2.28 patchelf
+}
+
 # Builds the package without optimisation, and exports its folder as DPCTL_TEST_PYTHON_PACKAGE.
 build_python_package() {
     [[ -z ${DPCTL_TEST_PYTHON_PACKAGE:-} ]] || return 0
