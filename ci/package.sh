@@ -1,10 +1,11 @@
 #!/usr/bin/env bash
-# Uses the crates as an outsider would: packages them, and runs the README's first Rust program in
-# a crate that depends on dpctl-rs by git URL. That crate sees the last commit, not later edits.
+# Uses the crates as an outsider would: packages them, builds the packages, and runs the README's first
+# Rust program in a crate that depends on one.
 
 # shellcheck source=ci/lib.sh
 source "$(dirname "$0")/lib.sh"
 
+need_command jq jq
 use_scratch
 need use_driver pocl
 # Shared, so that dependencies are not built again.
@@ -12,7 +13,10 @@ CARGO_TARGET_DIR=$(target_dir)
 export CARGO_TARGET_DIR CARGO_PROFILE_DEV_DEBUG=false
 
 say "Packaging"
-released=(dpctl-spirv dpctl-core dpctl-rs dpctl-capi)
+released=(dpctl-capi dpctl-core dpctl-rs dpctl-spirv)
+publishable=$(cargo metadata --no-deps --format-version 1 |
+    jq --raw-output '[.packages[] | select(.publish != []) | .name] | sort | join(" ")')
+[[ $publishable == "${released[*]}" ]] || die "these crates can be published: $publishable"
 cargo package --quiet --allow-dirty --no-verify "${released[@]/#/--package=}"
 
 # Cargo's own verification takes dpctl-core from a temporary registry, and what it has once unpacked
@@ -30,26 +34,24 @@ done
 cat >"$SCRATCH/packaged/Cargo.toml" <<END
 [workspace]
 resolver = "3"
-members = ["dpctl-*"]
+members = ["dpctl-*", "outside"]
 
 [patch.crates-io]
 dpctl-core = { path = "dpctl-core" }
 dpctl-spirv = { path = "dpctl-spirv" }
 END
-cargo build --quiet --manifest-path "$SCRATCH/packaged/Cargo.toml"
-
-say "The README's program, from another crate"
-mkdir -p "$SCRATCH/outside/src"
-cp Cargo.lock "$SCRATCH/outside"
-awk '/^```/ && found { exit } found { print } /^```rust/ { found = 1 }' README.md \
-    >"$SCRATCH/outside/src/main.rs"
-cat >"$SCRATCH/outside/Cargo.toml" <<END
+cd "$SCRATCH/packaged"
+mkdir -p outside/src
+awk '/^```/ && found { exit } found { print } /^```rust/ { found = 1 }' "$ROOT/README.md" >outside/src/main.rs
+cat >outside/Cargo.toml <<END
 [package]
 name = "outside"
 edition = "2024"
 
 [dependencies]
-dpctl-rs = { git = "file://$ROOT", rev = "$(git rev-parse HEAD)", default-features = false }
+dpctl-rs = { path = "../dpctl-rs", default-features = false }
 END
-cd "$SCRATCH/outside"
-limited 600 cargo run --quiet
+cargo build --quiet
+
+say "The README's program, from another crate"
+limited 120 "$CARGO_TARGET_DIR/debug/outside"
