@@ -4,9 +4,10 @@ use std::ffi::{CStr, c_char, c_int};
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::io::Write;
 use std::marker::PhantomData;
+use std::path::Path;
 use std::{ptr, slice};
 
-use dpctl_core::{Error, ErrorKind, Queue};
+use dpctl_core::{Error, ErrorKind, Queue, c_runtime};
 
 use crate::boundary::{Failure, Result, invalid};
 
@@ -140,6 +141,17 @@ impl Text {
     pub(crate) fn get(&self, what: &'static str) -> Result<&CStr> {
         self.optional().ok_or(Failure::Null(what))
     }
+
+    pub(crate) fn path(&self, what: &'static str) -> Result<&Path> {
+        match c_runtime::path(self.get(what)?) {
+            Some(path) => Ok(path),
+            None => invalid(format!("the {what} is not UTF-8")),
+        }
+    }
+
+    pub(crate) fn optional_path(&self, what: &'static str) -> Result<Option<&Path>> {
+        self.optional().map(|_| self.path(what)).transpose()
+    }
 }
 
 /// The `len` items at `items`, which may be null only if there are none.
@@ -253,11 +265,7 @@ pub(crate) fn give_text(text: &str) -> Result<OwnedText> {
 
 /// Writes `text` to standard output, after whatever C has buffered for it.
 pub(crate) fn print(text: &str) -> Result<()> {
-    unsafe extern "C" {
-        static stdout: *mut libc::FILE;
-    }
-    // SAFETY: this is the C library's own stream.
-    unsafe { libc::fflush(stdout) };
+    c_runtime::flush_stdout();
     let mut out = std::io::stdout().lock();
     let written = out.write_all(text.as_bytes()).and_then(|()| out.flush());
     written.map_err(|error| Error::new(ErrorKind::Driver, format!("cannot print: {error}")).into())

@@ -1,7 +1,6 @@
 //! OpenCL C with a name, macros, include folders, and headers that are given as text.
 
-use std::ffi::{OsStr, c_void};
-use std::os::unix::ffi::OsStrExt;
+use std::ffi::c_void;
 
 use dpctl_core::{KernelBundle, Source};
 use parking_lot::Mutex;
@@ -64,7 +63,7 @@ extern "C" fn DPCTLKernelSource_Define(
 #[unsafe(no_mangle)]
 extern "C" fn DPCTLKernelSource_AddIncludeDir(source: DPCTLKernelSourceRef, folder: Text) -> bool {
     guard(|| {
-        let folder = OsStr::from_bytes(folder.get("folder")?.to_bytes());
+        let folder = folder.path("folder")?;
         change(&source, |source| source.add_include_dir(folder))
     })
 }

@@ -1,9 +1,6 @@
 //! The library's version and its log.
 
-use std::ffi::OsStr;
 use std::fs::OpenOptions;
-use std::os::unix::ffi::OsStrExt;
-use std::path::Path;
 
 use crate::boundary::{guard, invalid};
 use crate::ffi::{OwnedText, Text, give_text};
@@ -42,16 +39,14 @@ extern "C" fn DPCTLService_GetDPCPPVersion() -> OwnedText {
 #[unsafe(no_mangle)]
 extern "C" fn DPCTLService_InitLogger(app_name: Text, log_dir: Text) {
     guard(|| {
-        let name = Path::new(OsStr::from_bytes(
-            app_name.get("application's name")?.to_bytes(),
-        ));
-        let Some(folder) = log_dir.optional() else {
+        let name = app_name.path("application's name")?;
+        let Some(folder) = log_dir.optional_path("log's folder")? else {
             logger::redirect(None);
             return Ok(());
         };
         let mut file_name = name.file_name().unwrap_or("dpctl".as_ref()).to_owned();
         file_name.push(".log");
-        let path = Path::new(OsStr::from_bytes(folder.to_bytes())).join(file_name);
+        let path = folder.join(file_name);
         match OpenOptions::new().create(true).append(true).open(&path) {
             Ok(file) => logger::redirect(Some(file)),
             Err(error) => return invalid(format!("cannot open {}: {error}", path.display())),

@@ -2,10 +2,6 @@
 //!
 //! `DPCTL_TRACE=FILE` and `dpctl trace` trace a whole program, with no call. Spans show there too.
 
-use std::ffi::OsStr;
-use std::os::unix::ffi::OsStrExt;
-use std::path::Path;
-
 use dpctl_core::trace::{Span, Trace};
 
 use crate::boundary::guard;
@@ -17,12 +13,7 @@ use crate::types::*;
 /// is replaced, and anything else there is an error. Traces may overlap.
 #[unsafe(no_mangle)]
 extern "C" fn DPCTLTrace_Start(path: Text) -> DPCTLTraceRef {
-    guard(|| {
-        let path = path
-            .optional()
-            .map(|path| OsStr::from_bytes(path.to_bytes()));
-        give(Trace::start(path.map(Path::new))?)
-    })
+    guard(|| give(Trace::start(path.optional_path("path")?)?))
 }
 
 /// Lets the commands in flight end, stops recording, and reports on the trace. Only the first call

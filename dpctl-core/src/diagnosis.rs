@@ -8,7 +8,7 @@ use crate::cl;
 use crate::device::visibility::VARIABLE as VISIBILITY_VARIABLE;
 use crate::device::{Device, DeviceType, MIN_OPENCL_VERSION, inventory};
 use crate::driver::pocl_cache;
-use crate::os::{self, NVIDIA_LIBRARY, VENDORS_FOLDER};
+use crate::os::{self, OPENCL};
 
 /// A report on this machine's OpenCL set-up. It prints as a few lines for people.
 #[derive(Clone, Debug)]
@@ -30,7 +30,7 @@ pub struct Diagnosis {
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct DriverEntry {
-    /// The vendor file or environment variable that names it, or `a search`.
+    /// The vendor file or environment variable that names it, `the registry`, or `a search`.
     pub source: String,
     /// Its library's name or path.
     pub library: String,
@@ -103,8 +103,13 @@ impl Diagnosis {
         {
             self.add_driver("OCL_ICD_FILENAMES", &library.to_string_lossy());
         }
-        let folder =
-            variable("OPENCL_VENDOR_PATH").unwrap_or_else(|| OsString::from(VENDORS_FOLDER));
+        for library in os::drivers_in_registry() {
+            self.add_driver("the registry", &library);
+        }
+        let Some(folder) = OPENCL.vendors_folder else {
+            return;
+        };
+        let folder = variable("OPENCL_VENDOR_PATH").unwrap_or_else(|| OsString::from(folder));
         // ocl-icd takes a folder, a vendor file or a library here.
         match variable("OCL_ICD_VENDORS").map(PathBuf::from) {
             None => self.add_folder(Path::new(&folder)),
@@ -194,9 +199,7 @@ impl Diagnosis {
             advise(pocl_cache::REMEDY);
         }
         if self.loader.is_none() {
-            advise(
-                "install an OpenCL loader (Debian and Ubuntu: apt install ocl-icd-libopencl1), or set DPCTL_OPENCL_LIBRARY to the path of one",
-            );
+            advise(OPENCL.advice_for_loader);
         }
         let installed = |kind| {
             platforms
@@ -205,7 +208,7 @@ impl Diagnosis {
                 .any(|device| device.device_type() == kind)
         };
         if !installed(DeviceType::Cpu) && !has_pocl {
-            advise("for the CPU, install PoCL (Debian and Ubuntu: apt install pocl-opencl-icd)");
+            advise(OPENCL.advice_for_cpu);
         }
         if installed(DeviceType::Gpu) {
             return;
@@ -214,20 +217,20 @@ impl Diagnosis {
             .drivers
             .iter()
             .any(|driver| driver.library.contains("nvidia"));
-        if !registered && os::has_nvidia_gpu() {
+        if let Some(library) =
+            (OPENCL.nvidia_library).filter(|_| !registered && os::has_nvidia_gpu())
+        {
             advise(&if cl::unregistered::is_searching() {
                 format!(
-                    "an NVIDIA GPU is present, but {NVIDIA_LIBRARY} is not: install it (Debian: nvidia-opencl-icd), or start the container with NVIDIA_DRIVER_CAPABILITIES=compute,utility"
+                    "an NVIDIA GPU is present, but {library} is not: install it (Debian: nvidia-opencl-icd), or start the container with NVIDIA_DRIVER_CAPABILITIES=compute,utility"
                 )
             } else {
                 format!(
-                    "an NVIDIA GPU is present, but the environment's variables leave its driver out: unset them, or name {NVIDIA_LIBRARY} in a vendor file"
+                    "an NVIDIA GPU is present, but the environment's variables leave its driver out: unset them, or name {library} in a vendor file"
                 )
             });
         } else {
-            advise(
-                "for a GPU, install its maker's OpenCL driver (Debian: nvidia-opencl-icd, intel-opencl-icd or rocm-opencl-icd)",
-            );
+            advise(OPENCL.advice_for_gpu);
         }
     }
 }

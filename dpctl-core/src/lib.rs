@@ -76,7 +76,7 @@ pub use kernel::{Fit, Kernel, KernelBundle, KernelInfo};
 pub use memory::{HostAccess, Migration, PoolStats};
 /// OpenCL's types and constants, for the calls that take or return native handles.
 pub use opencl_sys as sys;
-pub use os::{check_not_forked, process};
+pub use os::{c_runtime, check_not_forked, process};
 pub use program::sycl::SyclSource;
 pub use program::{Source, Specialization, Translation, translate_spirv};
 pub use queue::{Queue, QueueOptions, TaskError};

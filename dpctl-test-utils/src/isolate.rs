@@ -2,7 +2,7 @@
 
 use std::cell::Cell;
 use std::path::Path;
-use std::process::{self, Command};
+use std::process::Command;
 use std::{env, fs, thread};
 
 use crate::{Output, Setup, skip};
@@ -98,5 +98,7 @@ fn run_as_child(progress: &Path, body: impl FnOnce()) -> ! {
     record(STARTED);
     body();
     record(FINISHED);
-    process::exit(0)
+    // On Windows, Rust's `exit` would skip the exit handlers that a return from `main` runs.
+    // SAFETY: the harness's other thread only waits for this test.
+    unsafe { libc::exit(0) }
 }

@@ -110,6 +110,9 @@ impl Setup {
 
     /// Why this machine cannot provide the setup, if it cannot: a reason for [`skip!`](crate::skip).
     pub fn unavailable(&self) -> Option<String> {
+        if !cfg!(target_os = "linux") && (self.modes.is_some() || self.drivers.is_some()) {
+            return Some("only Linux has the test driver and a choice of drivers".to_owned());
+        }
         self.drivers()?
             .iter()
             .find_map(|driver| driver.library().err())

@@ -61,11 +61,11 @@ fn load() -> Result<Loaded> {
     };
     let loaded = match env::text(LIBRARY_VARIABLE) {
         Some(name) => attempt(&name),
-        None => (os::LOADER_NAMES.iter())
+        None => (os::OPENCL.loader_names.iter())
             .find_map(|name| attempt(name.as_ref()))
             .or_else(|| attempt(unregistered::intels_loader()?.as_os_str()))
             .or_else(|| {
-                let (api, name) = (unregistered::nvidia_without_loader()?, os::NVIDIA_LIBRARY);
+                let (api, name) = unregistered::nvidia_without_loader()?;
                 let name = name.to_owned();
                 Some(Loaded { api, name })
             }),

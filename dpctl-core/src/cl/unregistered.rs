@@ -92,9 +92,9 @@ fn is_switched_on() -> bool {
 /// The name of each driver's platform, and its library.
 fn candidates() -> impl Iterator<Item = (&'static str, PathBuf)> {
     let intel = os::intel_cpu_library().filter(|path| path.exists());
-    let nvidia = ("NVIDIA CUDA", PathBuf::from(os::NVIDIA_LIBRARY));
+    let nvidia = (os::OPENCL.nvidia_library).map(|name| ("NVIDIA CUDA", PathBuf::from(name)));
     let all = intel.map(|path| ("Intel(R) OpenCL", path)).into_iter();
-    all.chain([nvidia]).filter(|_| is_searching())
+    all.chain(nvidia).filter(|_| is_searching())
 }
 
 /// The loader that comes with Intel's driver, ready to be opened.
@@ -103,19 +103,19 @@ pub(super) fn intels_loader() -> Option<PathBuf> {
     // The loader cannot find the libraries that it needs. The driver can, and needs them too. If
     // it fails, so will the loader, and that is reported.
     _ = open(driver.as_os_str());
-    Some(driver.with_file_name(os::LOADER_NAMES[0]))
+    Some(driver.with_file_name(os::OPENCL.loader_names[0]))
 }
 
-/// NVIDIA's own entry points, for a container that was given the driver and has no loader.
-pub(super) fn nvidia_without_loader() -> Option<Api> {
-    let library = is_searching().then(|| open(os::NVIDIA_LIBRARY.as_ref()))?;
-    let library = library.ok()?;
+/// NVIDIA's own entry points and library, for a container that was given the driver and has no loader.
+pub(super) fn nvidia_without_loader() -> Option<(Api, &'static str)> {
+    let name = os::OPENCL.nvidia_library.filter(|_| is_searching())?;
+    let library = open(name.as_ref()).ok()?;
     let platforms = start(&library, &[]);
     let api = (platforms.as_deref().ok()).and_then(|all| own_api(&library, *all.first()?));
-    let library = os::NVIDIA_LIBRARY.to_owned();
+    let library = name.to_owned();
     // No other driver can be called through that table, so this ends the search.
     FOUND.get_or_init(|| vec![Unregistered { library, platforms }]);
-    api
+    Some((api?, name))
 }
 
 /// The entry points in the table of `platform`, if it is of OpenCL 3.0. Older tables are shorter.

@@ -1,87 +1,52 @@
 //! Everything that is specific to the operating system.
+//!
+//! Each of `linux`, `macos` and `windows` defines the names that are re-exported here. The first two
+//! share `unix`, and the last two share `absent`.
 
-mod addresses;
-mod ancestors;
-mod files;
+#[cfg(not(target_os = "linux"))]
+mod absent;
 mod fork;
-pub(crate) mod freed_at_exit;
-mod installation;
+#[cfg(not(target_os = "linux"))]
 mod last_call;
-pub mod process;
-mod touch;
+#[cfg(target_os = "linux")]
+mod linux;
+#[cfg(target_os = "macos")]
+mod macos;
+#[cfg(unix)]
+mod unix;
+#[cfg(windows)]
+mod windows;
 
-use std::fs::File;
-use std::io::{BufRead, BufReader};
-use std::path::Path;
+#[cfg(not(any(target_os = "linux", target_os = "macos", windows)))]
+compile_error!("dpctl-rs supports Linux, macOS and Windows");
 
-pub(crate) use self::addresses::ReservedAddresses;
-pub(crate) use self::ancestors::first_process_with;
-pub(crate) use self::files::{
-    create_private_folder, file_size_limit, link_folder, open_private_file, private_temp_folder,
-    try_lock, write_at,
-};
 pub use self::fork::check_not_forked;
-pub(crate) use self::fork::{in_each_fork, is_forked, watch_for_fork};
-pub(crate) use self::installation::intel_cpu_library;
-pub(crate) use self::last_call::after_exit_handlers;
-pub(crate) use self::touch::Protection;
+pub(crate) use self::fork::{is_forked, watch_for_fork};
+#[cfg(target_os = "linux")]
+use self::linux as system;
+#[cfg(target_os = "macos")]
+use self::macos as system;
+pub(crate) use self::system::{
+    EXIT_DROPS_THREAD_LOCALS_FIRST, OPENCL, Protection, ReservedAddresses, after_exit_handlers,
+    at_exit, cpu_features, create_private_folder, drivers_in_registry, exit_has_ended_threads,
+    file_size_limit, first_process_with, freed_at_exit, has_nvidia_gpu, in_each_fork,
+    intel_cpu_library, is_main_thread, link_folder, open_private_file, path_for_compiler, peek,
+    private_temp_folder, thread_name, try_lock, write_at,
+};
+pub use self::system::{c_runtime, process};
+#[cfg(windows)]
+use self::windows as system;
 
-/// The names under which the OpenCL loader may be installed, best first.
-pub(crate) const LOADER_NAMES: [&str; 2] = ["libOpenCL.so.1", "libOpenCL.so"];
-/// Where drivers register with the loader.
-pub(crate) const VENDORS_FOLDER: &str = "/etc/OpenCL/vendors";
-/// The library of NVIDIA's OpenCL driver.
-pub(crate) const NVIDIA_LIBRARY: &str = "libnvidia-opencl.so.1";
-
-/// Whether NVIDIA's kernel module is loaded, whatever the OpenCL loader has been told.
-pub(crate) fn has_nvidia_gpu() -> bool {
-    Path::new("/dev/nvidiactl").exists()
-}
-
-/// The processor's instruction set extensions, as text. Empty if the system does not say.
-pub(crate) fn cpu_features() -> String {
-    let features = File::open("/proc/cpuinfo").ok().and_then(|file| {
-        let mut lines = BufReader::new(file).lines().map_while(Result::ok);
-        lines.find(|line| line.starts_with("flags") || line.starts_with("Features"))
-    });
-    features.unwrap_or_default()
-}
-
-/// The word at `address`, or `None` if that is not readable memory. An error means that the system
-/// does not let us find out.
-pub(crate) fn peek(address: usize) -> std::io::Result<Option<usize>> {
-    let mut word = 0usize;
-    let range = |iov_base| libc::iovec {
-        iov_base,
-        iov_len: size_of::<usize>(),
-    };
-    let (to, from) = (
-        range((&raw mut word).cast()),
-        range(std::ptr::without_provenance_mut(address)),
-    );
-    // SAFETY: `to` is a word of ours, and the kernel checks `from`.
-    match unsafe { libc::process_vm_readv(libc::getpid(), &to, 1, &from, 1, 0) } {
-        -1 => match std::io::Error::last_os_error() {
-            error if error.raw_os_error() == Some(libc::EFAULT) => Ok(None),
-            error => Err(error),
-        },
-        read => Ok((read as usize == size_of::<usize>()).then_some(word)),
-    }
-}
-
-pub(crate) fn is_main_thread() -> bool {
-    rustix::thread::gettid() == rustix::process::getpid()
-}
-
-/// The system's name for the calling thread, which may be cut short.
-pub(crate) fn thread_name() -> String {
-    let name = rustix::thread::name().unwrap_or_default();
-    name.to_string_lossy().into_owned()
-}
-
-/// Has `handler` called at exit, before the handlers registered so far and before the destructors
-/// of any shared library.
-pub(crate) fn at_exit(handler: extern "C" fn()) {
-    // SAFETY: the handler is a plain function, and an `extern "C"` function cannot unwind.
-    unsafe { libc::atexit(handler) };
+/// How a system provides OpenCL.
+pub(crate) struct OpenCl {
+    /// The names under which the loader may be installed, best first.
+    pub(crate) loader_names: &'static [&'static str],
+    /// Where drivers register with the loader, if they do so with vendor files.
+    pub(crate) vendors_folder: Option<&'static str>,
+    /// The library of NVIDIA's driver, if it is ever installed without being registered.
+    pub(crate) nvidia_library: Option<&'static str>,
+    /// What to do about having no loader, no CPU device, and no GPU.
+    pub(crate) advice_for_loader: &'static str,
+    pub(crate) advice_for_cpu: &'static str,
+    pub(crate) advice_for_gpu: &'static str,
 }

@@ -1,12 +1,13 @@
 //! A temporary folder for what a compiler must find on disk: headers that were given as text, and
 //! links to the folders whose own paths cannot be put in options.
 
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::{env, fs, io};
 
 use tempfile::TempDir;
 
-use crate::error::{Error, Result, error};
+use crate::error::{Error, Result, bail, error};
 use crate::os;
 
 /// The folder is made on first need, and removed with this value.
@@ -15,6 +16,8 @@ pub(super) struct Scratch {
     root: Option<TempDir>,
     /// Each path that was given out, and what the user knows it as.
     aliases: Vec<(String, String)>,
+    /// The names of the files that were written.
+    files: HashSet<String>,
 }
 
 impl Scratch {
@@ -27,6 +30,12 @@ impl Scratch {
 
     pub(super) fn write(&mut self, name: &str, bytes: &[u8]) -> Result<()> {
         let path = self.root()?.join(name);
+        if self.files.insert(name.to_owned()) && path.is_file() {
+            bail!(
+                Build,
+                "the file system takes `{name}` for another of the build's headers, as happens to names that differ only in case"
+            );
+        }
         (path.parent().map_or(Ok(()), fs::create_dir_all))
             .and_then(|()| fs::write(&path, bytes))
             .map_err(|error| failure(&path, error))
@@ -71,15 +80,16 @@ impl Scratch {
 
 fn plain(folder: &Path) -> Option<String> {
     let is_odd = |c: char| c.is_whitespace() || c.is_control() || "\"'\\*?".contains(c);
-    let text = folder.to_str().filter(|text| !text.contains(is_odd))?;
+    let text = os::path_for_compiler(folder).filter(|text| !text.contains(is_odd))?;
     Some(format!("{}/", text.trim_end_matches('/')))
 }
 
 fn failure(path: &Path, error: io::Error) -> Error {
     error!(
         Build,
-        "cannot prepare the build's includes in the temporary folder, which TMPDIR chooses: {}: \
+        "cannot prepare the build's includes in the temporary folder, which {} chooses: {}: \
          {error}",
+        if cfg!(windows) { "TMP" } else { "TMPDIR" },
         path.display()
     )
 }

@@ -146,7 +146,7 @@ impl Recorder {
 
     fn open(&mut self, file: TraceFile) -> u64 {
         extern "C" fn at_exit() {
-            if SWITCH.load(Ordering::Relaxed) == ON {
+            if SWITCH.load(Ordering::Relaxed) == ON && !os::exit_has_ended_threads() {
                 with_recorder(|recorder| {
                     recorder.is_exiting = true;
                     recorder.write_batch();

@@ -4,6 +4,7 @@
 //! compiler's static destructors run meanwhile. An exit handler is too late for the statics that the
 //! compiler creates after it, but the main thread's thread-local destructors run before every
 //! handler. We use both, since `exit` may be called from any thread or from another handler.
+//! On Windows only the handler comes in time.
 
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -19,19 +20,21 @@ static GAVE_UP: AtomicBool = AtomicBool::new(false);
 static AFTER_DRAIN: OnceLock<fn()> = OnceLock::new();
 
 struct DrainOnDrop {
-    is_main_thread: bool,
+    ends_with_process: bool,
 }
 
 impl Drop for DrainOnDrop {
     fn drop(&mut self) {
-        if self.is_main_thread {
+        if self.ends_with_process {
             drain();
         }
     }
 }
 
 thread_local! {
-    static GUARD: DrainOnDrop = DrainOnDrop { is_main_thread: os::is_main_thread() };
+    static GUARD: DrainOnDrop = DrainOnDrop {
+        ends_with_process: os::EXIT_DROPS_THREAD_LOCALS_FIRST && os::is_main_thread(),
+    };
 }
 
 /// Has the exit wait for work in flight before every exit handler, if this is the main thread.

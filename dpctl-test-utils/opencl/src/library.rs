@@ -89,7 +89,13 @@ pub struct Library {
 
 impl Library {
     /// The file name of the system's ICD loader.
-    pub const LOADER: &str = "libOpenCL.so.1";
+    pub const LOADER: &str = if cfg!(windows) {
+        "OpenCL.dll"
+    } else if cfg!(target_os = "macos") {
+        "/System/Library/Frameworks/OpenCL.framework/OpenCL"
+    } else {
+        "libOpenCL.so.1"
+    };
 
     /// Opens a library.
     ///

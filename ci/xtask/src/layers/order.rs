@@ -5,7 +5,13 @@ use crate::regex;
 
 /// The one top-level module that may use the operating system directly.
 const OS_MODULE: &str = "os";
-const OS_PREFIXES: [&[&str]; 3] = [&["libc"], &["rustix"], &["std", "os"]];
+const OS_PREFIXES: [&[&str]; 5] = [
+    &["libc"],
+    &["rustix"],
+    &["std", "os"],
+    &["windows_registry"],
+    &["windows_sys"],
+];
 
 /// A line for each place where `tree` breaks a rule. `order` is bottom first.
 pub(super) fn problems(tree: &Tree, order: &[&str]) -> Vec<String> {

@@ -55,3 +55,8 @@ pub(crate) fn try_lock(file: &File) -> bool {
 pub(crate) fn write_at(file: &File, bytes: &[u8], offset: u64) -> io::Result<()> {
     file.write_all_at(bytes, offset)
 }
+
+/// `path` as it is written in a compiler's options and in `#include` lines, if it is text.
+pub(crate) fn path_for_compiler(path: &Path) -> Option<String> {
+    path.to_str().map(str::to_owned)
+}

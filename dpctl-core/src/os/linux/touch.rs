@@ -15,8 +15,8 @@ use std::{io, ptr, thread};
 use parking_lot::Mutex;
 use rustix::thread::{futex, gettid};
 
-use super::fork::is_forked;
 use crate::error::Result;
+use crate::os::is_forked;
 
 /// Linux's code for an access that a page's protection forbids.
 const SEGV_ACCERR: c_int = 2;
