@@ -1,6 +1,7 @@
 /* Loads the library at argv[1], leaves work in flight, and unloads it; twice. */
 
-#include <dlfcn.h>
+#include "../portable.h"
+
 #include <dpctl_sycl_interface.h>
 #include <semaphore.h>
 #include <stdio.h>

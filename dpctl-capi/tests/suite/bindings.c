@@ -4,8 +4,6 @@
 
 #include <pthread.h>
 #include <stdatomic.h>
-#include <sys/wait.h>
-#include <unistd.h>
 
 /* User data that counts what happens to it. */
 typedef struct {
@@ -187,6 +185,7 @@ TEST(a_user_event_that_fails_or_is_deleted_fails_its_dependents) {
     CHECK_ERROR(RUNTIME, "deleted before it was completed");
 }
 
+#ifndef _WIN32
 TEST(a_forked_child_gets_errors_and_may_delete_a_user_event) {
     DPCTLUserEventRef user_event = OWN(new_user_event(new_queue(0)));
     DPCTLSyclEventRef event = OWN(DPCTLUserEvent_GetEvent(user_event));
@@ -202,6 +201,7 @@ TEST(a_forked_child_gets_errors_and_may_delete_a_user_event) {
     CHECK(waitpid(child, &status, 0) == child && status == 0);
     CHECK(DPCTLEvent_GetResult(event, NULL) == DPCTL_PENDING);
 }
+#endif
 
 static DPCTLErrorRef add_up(void *count, void **addresses) {
     int *terms = addresses[0], *sum = addresses[1];

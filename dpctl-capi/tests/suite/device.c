@@ -215,14 +215,16 @@ static void check_nothing_found(const char *remedy) {
 
 TEST(no_loader_gives_an_empty_list_and_the_remedy) {
     setenv("DPCTL_OPENCL_LIBRARY", "/nonexistent/libOpenCL.so.1", 1);
-    check_nothing_found("install an OpenCL loader");
+    check_nothing_found("set DPCTL_OPENCL_LIBRARY to the path of");
 }
 
+#ifndef _WIN32
 TEST(no_driver_gives_an_empty_list_and_the_remedy) {
     setenv("OCL_ICD_VENDORS", getenv("TMPDIR"), 1);
     unsetenv("OCL_ICD_FILENAMES");
     check_nothing_found("install PoCL");
 }
+#endif
 
 TEST(a_malformed_device_selector_is_an_error) {
     setenv("ONEAPI_DEVICE_SELECTOR", "cpu", 1);

@@ -2,9 +2,6 @@
 
 #include "harness.h"
 
-#include <dlfcn.h>
-#include <unistd.h>
-
 enum { MAX_OWNED = 4096 };
 
 static struct {
@@ -137,7 +134,7 @@ const char *captured(int descriptor, void (*action)(void)) {
 
 void *opencl_symbol(const char *name) {
     const char *chosen = getenv("DPCTL_OPENCL_LIBRARY");
-    void *library = dlopen(chosen && *chosen ? chosen : "libOpenCL.so.1", RTLD_NOW);
+    void *library = dlopen(chosen && *chosen ? chosen : OPENCL_LOADER, RTLD_NOW);
     void *symbol = library ? dlsym(library, name) : NULL;
     CHECK(symbol);
     return symbol;

@@ -3,6 +3,8 @@
 
 #pragma once
 
+#include "../portable.h"
+
 #include <dpctl_sycl_interface.h>
 #include <semaphore.h>
 #include <stdio.h>

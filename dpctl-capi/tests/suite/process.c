@@ -2,8 +2,7 @@
 
 #include "harness.h"
 
-#include <sys/wait.h>
-#include <unistd.h>
+#include <stdatomic.h>
 
 /* PoCL compiles a kernel anew for each group size, on its own threads, after the launch returns. */
 static void launch_cold_kernel(void) {
@@ -24,6 +23,22 @@ TEST(exit_with_a_host_task_that_never_ends) {
     DPCTLSyclQueueRef queue = new_queue(DPCTL_IN_ORDER);
     close_gate(queue);
     OWN(DPCTLQueue_SubmitBarrier(queue));
+}
+
+static atomic_bool has_slept;
+
+static int sleep_briefly(void *unused) {
+    usleep(100000);
+    has_slept = true;
+    return (void)unused, 0;
+}
+
+static void check_it_has_slept(void) { CHECK(has_slept); }
+
+TEST(exit_waits_for_work_before_the_programs_older_handlers) {
+    atexit(check_it_has_slept);
+    OWN(DPCTLQueue_SubmitHostTask(new_queue(0), sleep_briefly, NULL, NULL, 0));
+    exit(EXIT_SUCCESS);
 }
 
 enum { READ_BYTES = 64 << 20 };
@@ -80,6 +95,7 @@ TEST(exit_handlers_older_than_the_driver_may_release) {
     OWN(add(late_kernel, late_queue, shared_ints(late_queue, 4), 4, 1, NULL));
 }
 
+#ifndef _WIN32
 TEST(use_after_fork_fails_at_once) {
     DPCTLSyclQueueRef queue = new_queue(0);
     DPCTLSyclKernelRef kernel = kernel_named(queue, "add");
@@ -102,8 +118,33 @@ TEST(use_after_fork_fails_at_once) {
     WAIT(add(kernel, queue, data, 4, 1, NULL));
     CHECK(data[3] == 5);
 }
+#else
+/* Windows calls this once it has ended the other threads, as it does the destructors of DLLs. */
+static void WINAPI use_too_late(void *data) {
+    REFUSED(add(late_kernel, late_queue, data, 4, 1, NULL), RUNTIME, "before `main` returns");
+    REFUSED(DPCTLQueue_WaitFor(late_queue, UINT64_MAX), RUNTIME, "before `main` returns");
+    free_owned();
+    TerminateProcess(GetCurrentProcess(), EXIT_SUCCESS);
+}
+
+TEST(use_after_the_exit_has_ended_the_threads_fails_at_once) {
+    late_queue = new_queue(DPCTL_IN_ORDER);
+    late_kernel = kernel_named(late_queue, "add");
+    CHECK(FlsSetValue(FlsAlloc(use_too_late), shared_ints(late_queue, 4)));
+    close_gate(late_queue);
+    ExitProcess(EXIT_FAILURE);
+}
+
+TEST(a_path_must_be_utf_8) {
+    REFUSED(DPCTLTrace_Start("caf\xe9.json"), INVALID, "the path is not UTF-8");
+}
+#endif
 
 TEST(exit_after_dlclose) {
+#ifdef _WIN32
+    CHECK(_spawnl(_P_WAIT, UNLOAD_PROGRAM, "unload", LIBRARY_FILE, (char *)NULL) == 0);
+#else
     execl(UNLOAD_PROGRAM, UNLOAD_PROGRAM, LIBRARY_FILE, (char *)NULL);
     fail(__FILE__, __LINE__, "cannot run " UNLOAD_PROGRAM);
+#endif
 }

@@ -17,11 +17,11 @@ TEST(a_trace_counts_the_commands_and_spans_between_its_start_and_stop) {
     OWN(add(kernel, queue, data, 4, 1, NULL));
     DPCTLTraceSpan_Delete(DPCTLTraceSpan_Create("too early"));
 
-    char path[] = "/tmp/dpctl-trace-XXXXXX";
-    FILE *file = fdopen(mkstemp(path), "r");
+    char path[1024];
+    snprintf(path, sizeof path, "%s/trace-XXXXXX", getenv("TMPDIR"));
+    CHECK(close(mkstemp(path)) == 0);
     DPCTLTraceRef trace = DPCTLTrace_Start(path);
     REFUSED(DPCTLTrace_Start(path), RUNTIME, "another trace is being written there");
-    unlink(path);
     DPCTLTraceSpanRef span = DPCTLTraceSpan_Create("<b>\xff");
     for (int i = 0; i < 3; ++i) OWN(add(kernel, queue, data, 4, 10, NULL));
     DPCTLTraceSpan_Delete(span);
@@ -39,6 +39,7 @@ TEST(a_trace_counts_the_commands_and_spans_between_its_start_and_stop) {
     DPCTLTraceReport_Delete(report);
 
     static char json[1 << 16];
-    CHECK(fread(json, 1, sizeof json - 1, file) > 0 && strstr(json, "\"global_size\":[4]"));
+    FILE *file = fopen(path, "r");
+    CHECK(file && fread(json, 1, sizeof json - 1, file) > 0 && strstr(json, "\"global_size\":[4]"));
     fclose(file);
 }

@@ -2,8 +2,6 @@
 //! too, in the configurations `buffer` and `rusticl`.
 
 use std::ffi::c_void;
-use std::os::unix::process::ExitStatusExt;
-use std::process::Command;
 use std::{fs, thread};
 
 use dpctl_core::*;
@@ -282,12 +280,24 @@ fn tracked_memory_is_ordered_whole_where_a_driver_moves_it_whole_between_devices
 
 #[test]
 fn the_host_faults_on_device_memory() {
-    let output = isolated_output(oclgrind(), || {
+    let setup = if cfg!(windows) {
+        Setup::new().env("DPCTL_MEMORY_TIER", "buffer")
+    } else {
+        oclgrind()
+    };
+    let output = isolated_output(setup, || {
         let x = Rig::new().words(UsmKind::Device, 4, 1);
         println!("read {}", Host::of(&x).words()[0]);
     });
     if let Some(output) = output {
-        assert_eq!(output.status.signal(), Some(libc::SIGSEGV), "{output}");
+        #[cfg(unix)]
+        let (end, fault) = (
+            std::os::unix::process::ExitStatusExt::signal(&output.status),
+            libc::SIGSEGV,
+        );
+        #[cfg(windows)]
+        let (end, fault) = (output.status.code(), 0xC000_0005_u32 as i32);
+        assert_eq!(end, Some(fault), "{output}");
     }
 }
 
@@ -350,6 +360,7 @@ fn a_driver_whose_svm_and_callbacks_do_not_work_gets_the_buffer_tier() {
 
 /// Wine's library is like this: it passes on a newer driver's answers.
 #[test]
+#[cfg(target_os = "linux")]
 fn a_loader_with_only_the_functions_of_opencl_1_2_gets_the_buffer_tier() {
     const NEWER: [&str; 5] = ["SVM", "WithIL", "Specialization", "SubGroup", "ExecInfo"];
 
@@ -367,7 +378,7 @@ fn a_loader_with_only_the_functions_of_opencl_1_2_gets_the_buffer_tier() {
     let folder = tempfile::tempdir().unwrap();
     let [text, library] = ["old.c", "old.so"].map(|name| folder.path().join(name));
     fs::write(&text, source).unwrap();
-    let mut compile = Command::new("cc");
+    let mut compile = std::process::Command::new("cc");
     compile
         .args(["-shared", "-fPIC", "-o"])
         .args([&library, &text])

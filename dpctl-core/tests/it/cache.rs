@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::{env, fs};
 
 use dpctl_core::{Arg, Context, ErrorKind, UsmKind};
-use dpctl_test_utils::{Driver, Setup, isolated, isolated_output, skip, test_driver};
+use dpctl_test_utils::{Setup, isolated, isolated_output, skip, test_driver};
 
 use crate::bundle::{KINDS, PARAMETERS, build, kinds, new_context};
 use crate::rig::{Rig, assert_refused, launch};
@@ -255,10 +255,11 @@ fn nothing_is_cached_when_the_environment_chooses_the_language() {
 }
 
 #[test]
+#[cfg(unix)]
 fn a_limit_on_file_sizes_only_keeps_the_binary_out() {
     // PoCL's own cache would break the limit.
     isolated(
-        setup(&tempfile::tempdir().unwrap()).driver(Driver::Intel),
+        setup(&tempfile::tempdir().unwrap()).driver(dpctl_test_utils::Driver::Intel),
         || {
             let limit = libc::rlimit {
                 rlim_cur: 2000,

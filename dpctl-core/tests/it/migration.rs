@@ -1,4 +1,5 @@
 //! Shared memory whose return to the host is paused, or waits for a touch.
+#![cfg(target_os = "linux")]
 
 use std::os::unix::process::ExitStatusExt;
 use std::sync::Barrier;

@@ -116,6 +116,7 @@ fn a_long_run_of_commands_leaves_memory_flat_and_counts_balanced() {
 }
 
 #[test]
+#[cfg(unix)]
 fn use_after_fork_fails_at_once_and_dropping_is_harmless() {
     isolated(Setup::new(), || {
         let rig = Rig::new();
@@ -164,6 +165,7 @@ fn use_after_fork_fails_at_once_and_dropping_is_harmless() {
 }
 
 #[test]
+#[cfg(unix)]
 fn a_long_chain_of_events_is_dropped_without_recursion_even_after_fork() {
     isolated(Setup::new(), || {
         let queue = Queue::for_device(&default_device(), options(true)).unwrap();

@@ -4,7 +4,7 @@ use std::ffi::c_void;
 use std::ptr::{null, null_mut};
 
 use dpctl_core::*;
-use dpctl_test_utils::{Driver, Mode, Setup, isolated, skip, test_driver};
+use dpctl_test_utils::{Mode, Setup, isolated, skip, test_driver};
 
 use crate::rig::*;
 
@@ -185,9 +185,10 @@ fn bad_ranges_are_refused_and_nothing_is_written() {
 }
 
 #[test]
+#[cfg(target_os = "linux")]
 fn ordinary_memory_may_start_exactly_where_an_allocation_ends() {
     // Intel's driver gives large allocations whole pages.
-    isolated(Setup::new().driver(Driver::Intel), || {
+    isolated(Setup::new().driver(dpctl_test_utils::Driver::Intel), || {
         let (rig, bytes) = (Rig::new(), 4 << 20);
         let map_after = |x: Allocation| {
             let end = at(&x, bytes);

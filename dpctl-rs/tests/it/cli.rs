@@ -14,6 +14,7 @@ use crate::support::SOURCE;
 /// The command beside this test binary, if they were copied somewhere, or else Cargo's.
 pub(crate) fn command(arguments: &[&str]) -> Command {
     let beside = env::current_exe().unwrap().with_file_name("dpctl");
+    let beside = beside.with_extension(env::consts::EXE_EXTENSION);
     let built = PathBuf::from(env!("CARGO_BIN_EXE_dpctl"));
     let mut command = Command::new(if beside.exists() { beside } else { built });
     command.args(arguments);

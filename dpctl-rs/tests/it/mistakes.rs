@@ -4,8 +4,8 @@ use std::thread;
 use std::time::Duration;
 
 use dpctl::ErrorKind::{
-    Build, ContextMismatch, Forked, InvalidArgument, InvalidPointer, KernelArgument,
-    KernelNotFound, NoDevice, OutOfMemory, Profiling, Range as BadRange, Unsupported,
+    Build, ContextMismatch, InvalidArgument, InvalidPointer, KernelArgument, KernelNotFound,
+    NoDevice, OutOfMemory, Profiling, Range as BadRange, Unsupported,
 };
 use dpctl::{Device, DeviceBuffer, KernelBundle, Local, Queue, Range, SharedBuffer, Timer, Value};
 use dpctl_test_utils::{Driver, Mode, Setup, isolated, test_driver};
@@ -251,6 +251,7 @@ fn a_launch_may_be_the_last_statement() {
 }
 
 #[test]
+#[cfg(unix)]
 fn a_forked_child_gets_an_error_at_once() {
     isolated(Setup::new().timeout(Duration::from_secs(60)), || {
         let queue = Queue::new().unwrap();
@@ -268,7 +269,7 @@ fn a_forked_child_gets_an_error_at_once() {
                     Queue::new().err(),
                 ];
                 let advises = |error: dpctl::Error| {
-                    error.kind() == Forked && error.to_string().contains("spawn")
+                    error.kind() == dpctl::ErrorKind::Forked && error.to_string().contains("spawn")
                 };
                 libc::_exit(
                     errors

@@ -1,4 +1,5 @@
 //! Building SYCL C++. The tests that need DPC++ run only under `ci/sycl.sh`.
+#![cfg(unix)]
 
 use std::os::unix::fs::PermissionsExt;
 use std::path::PathBuf;

@@ -391,11 +391,16 @@ fn a_killed_program_leaves_a_file_with_all_but_its_last_moment() {
         while written() < 1001 && start.elapsed() < PATIENCE {
             thread::sleep(Duration::from_millis(10));
         }
+        #[cfg(unix)]
         // SAFETY: `raise` takes any signal.
-        unsafe { libc::raise(libc::SIGKILL) };
+        unsafe {
+            libc::raise(libc::SIGKILL)
+        };
+        // On Windows this runs no exit handler.
+        std::process::exit(9);
     });
     let Some(output) = output else { return };
-    assert_eq!(output.status.code(), None);
+    assert_eq!(output.status.code(), cfg!(windows).then_some(9));
     assert_eq!(
         Events::read(&folder.path().join("t.json"))
             .named("step")
@@ -405,6 +410,7 @@ fn a_killed_program_leaves_a_file_with_all_but_its_last_moment() {
 }
 
 #[test]
+#[cfg(unix)]
 fn a_file_that_cannot_be_written_gives_one_warning() {
     let folder = tempfile::tempdir().unwrap();
     fs::write(folder.path().join("main.c"), "mine").unwrap();

@@ -2,7 +2,6 @@
 #![cfg(feature = "cli")]
 
 use std::fs;
-use std::os::unix::process::ExitStatusExt;
 
 use dpctl_test_utils::{Output, Setup, isolated};
 use serde_json::{Value, json};
@@ -22,12 +21,25 @@ fn every_process_of_a_program_is_in_the_table_and_the_picture() {
 fn trace_two_processes() {
     let folder = tempfile::tempdir().unwrap();
     let dpctl = command(&[]).get_program().to_str().unwrap().to_owned();
-    let script = "cd /; \"$0\" check 0 && \"$0\" check 0; exit 3";
+    let program = if cfg!(windows) {
+        let dpctl = std::path::absolute(&dpctl).unwrap().display().to_string();
+        fs::write(
+            folder.path().join("twice.bat"),
+            format!("cd \\\n\"{dpctl}\" check 0\n\"{dpctl}\" check 0\nexit 3\n"),
+        )
+        .unwrap();
+        vec!["cmd", "/c", "twice.bat"]
+    } else {
+        vec![
+            "sh",
+            "-c",
+            "cd /; \"$0\" check 0 && \"$0\" check 0; exit 3",
+            &dpctl,
+        ]
+    };
     let output = trace(
         &folder,
-        &[
-            "-o", "t.json", "--svg", "t.svg", "--", "sh", "-c", script, &dpctl,
-        ],
+        &[&["-o", "t.json", "--svg", "t.svg", "--"], &program[..]].concat(),
     );
     check(&output, 3, &["ok  "], &["of 2 processes", "t.json\n"]);
     assert_eq!(count_of(&output.stderr, "check"), Some(4), "{output}");
@@ -39,13 +51,16 @@ fn trace_two_processes() {
     );
     let svg = fs::read_to_string(folder.path().join("t.svg")).unwrap();
     assert!(
-        svg.contains(">process 2: dpctl<") && svg.contains(">check<"),
+        svg.contains(&format!(
+            ">process 2: dpctl{}<",
+            std::env::consts::EXE_SUFFIX
+        )) && svg.contains(">check<"),
         "{svg}"
     );
 
     // An earlier run's files are not this one's.
     check(
-        &trace(&folder, &["-o", "t.json", "true"]),
+        &trace(&folder, &["-o", "t.json", &dpctl, "--version"]),
         0,
         &[],
         &["there is no trace"],
@@ -53,7 +68,10 @@ fn trace_two_processes() {
 }
 
 #[test]
+#[cfg(unix)]
 fn it_ends_as_the_program_did() {
+    use std::os::unix::process::ExitStatusExt;
+
     let folder = tempfile::tempdir().unwrap();
     let shell = |script| trace(&folder, &["--", "sh", "-c", script]);
     assert_eq!(shell("kill -KILL $$").status.signal(), Some(libc::SIGKILL));

@@ -1,5 +1,6 @@
 //! Drivers that no vendor file names. A library of ours stands in for NVIDIA's.
 #![cfg(all(feature = "cli", target_os = "linux"))]
+#![cfg(target_os = "linux")]
 
 use std::fs;
 use std::os::unix::fs::symlink;
