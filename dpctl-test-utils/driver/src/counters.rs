@@ -31,8 +31,8 @@ counters! {
     Migrations "migrations",
 }
 
-static VALUES: [AtomicI64; NAMES.len()] = [const { AtomicI64::new(0) }; _];
-static CALLS: [AtomicI64; Function::ALL.len()] = [const { AtomicI64::new(0) }; _];
+static VALUES: [AtomicI64; NAMES.len()] = [const { AtomicI64::new(0) }; NAMES.len()];
+static CALLS: [AtomicI64; Function::ALL.len()] = [const { AtomicI64::new(0) }; Function::ALL.len()];
 
 impl Counter {
     pub(crate) fn add(self, change: i64) {

@@ -120,8 +120,10 @@ pub(crate) unsafe fn root_of(mut device: cl_device_id) -> cl_device_id {
             value::<cl_device_id>,
             LOADER.clGetDeviceInfo(device, CL_DEVICE_PARENT_DEVICE)
         )
-    } && !parent.is_null()
-    {
+    } {
+        if parent.is_null() {
+            break;
+        }
         device = parent;
     }
     device
