@@ -190,8 +190,12 @@ TEST(a_source_has_a_name_macros_headers_and_folders) {
                                 TYPES(DPCTL_VOID_PTR), 1, SIZES(1), 1, NULL, 0));
     CHECK(*out == 14);
 
-    CHECK(strstr(OWN(DPCTLKernelBundle_GetBuildLog(bundle)), "careful"));
-    CHECK(strstr(OWN(DPCTLKernelBundle_GetWarnings(bundle)), "mine.cl:2:"));
+    /* rusticl keeps no warnings. */
+    DPCTLSyclPlatformRef platform = OWN(DPCTLDevice_GetPlatform(OWN(DPCTLQueue_GetDevice(queue))));
+    if (!SAME_TEXT(DPCTLPlatform_GetName(platform), "rusticl")) {
+        CHECK(strstr(OWN(DPCTLKernelBundle_GetBuildLog(bundle)), "careful"));
+        CHECK(strstr(OWN(DPCTLKernelBundle_GetWarnings(bundle)), "mine.cl:2:"));
+    }
     CHECK(SAME_TEXT(DPCTLKernelBundle_GetWarnings(build(queue, KERNELS)), ""));
     CHECK(DPCTLKernelBundle_GetNumKernels(bundle) == 3);
     int sums = 0;

@@ -95,6 +95,11 @@ TEST(deleting_a_busy_queue_neither_blocks_nor_cancels) {
 
 TEST(profiling_times_are_ordered_or_an_error) {
     DPCTLSyclQueueRef queue = new_queue(DPCTL_ENABLE_PROFILING);
+    if (DPCTLDevice_GetProfilingTimerResolution(OWN(DPCTLQueue_GetDevice(queue))) == 0) {
+        REFUSED(DPCTLEvent_GetProfilingInfoEnd(OWN(DPCTLQueue_SubmitBarrier(queue))), PROFILING,
+                "no clock");
+        return;
+    }
     DPCTLSyclEventRef launch =
         OWN(add(kernel_named(queue, "add"), queue, shared_ints(queue, 1024), 1024, 1, NULL));
     DPCTLSyclEventRef marker = OWN(DPCTLQueue_SubmitMarker(queue, &launch, 1));

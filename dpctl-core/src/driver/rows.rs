@@ -176,6 +176,11 @@ fn rusticl() -> Driver {
     driver.workarounds.invalidating_maps_upload_nothing = true;
     driver.workarounds.partial_writes_drop_the_rest = true;
     driver.workarounds.understates_group_size = true;
+    // It aborts the process on a longer axis.
+    driver.workarounds.range_limits = Some(RangeLimits {
+        items: [u32::MAX.into(); 3],
+        ..UNLIMITED
+    });
     driver.workarounds.log_of_bad_options = Some("Couldn't create Clang invocation");
     driver.guarantees.sub_buffers = SubBuffers::Addresses;
     driver.guarantees.called_kernels_have_locals = true;

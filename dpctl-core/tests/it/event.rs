@@ -1,5 +1,6 @@
 //! Events, profiling and the timer.
 
+use dpctl_test_utils::skip;
 use std::time::Duration;
 
 use dpctl_core::*;
@@ -99,6 +100,9 @@ fn on_end_calls_back_once_the_command_has_ended() {
 
 #[test]
 fn every_kind_of_command_has_ordered_times() {
+    if !has_clock() {
+        skip!("the driver has no clock");
+    }
     let rig = Rig::new();
     let x = rig.words(UsmKind::Device, 64, 1);
     for queue in [profiling(&rig, true), profiling(&rig, false)] {
@@ -137,6 +141,9 @@ fn times_need_a_profiling_queue() {
 
 #[test]
 fn a_timer_spans_the_work_between_its_calls() {
+    if !has_clock() {
+        skip!("the driver has no clock");
+    }
     let rig = Rig::new();
     let x = rig.words(UsmKind::Device, 1 << 20, 1);
     for queue in [profiling(&rig, true), profiling(&rig, false)] {

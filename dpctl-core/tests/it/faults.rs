@@ -243,7 +243,11 @@ fn a_command_that_fails_anywhere_in_the_scenario_leaks_nothing() {
         let failures = sweep(test_driver::fail_command, || scenario(&context, &add));
         assert!(failures > 8, "{failures}");
         drop((context, add));
-        eventually(Default::default(), held);
+        eventually(Default::default(), || held().0);
+        // The test driver keeps each failed event, and one of rusticl's keeps its buffer.
+        if !is_rusticl() {
+            eventually(Default::default(), held);
+        }
     });
 }
 

@@ -72,12 +72,10 @@ fn end(event: cl::cl_event, status: i32) {
 fn wrapping_twice_gives_equal_objects_with_one_registry() {
     let Partner { foreign, rig } = Partner::with(cl::CL_QUEUE_PROFILING_ENABLE);
     assert!(rig.queue.is_in_order() && rig.queue.has_profiling());
-    assert!(
-        !Partner::with(cl::CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE)
-            .rig
-            .queue
-            .is_in_order()
-    );
+    if !is_rusticl() {
+        let unordered = Partner::with(cl::CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE);
+        assert!(!unordered.rig.queue.is_in_order());
+    }
     let (x, ours) = (rig.allocate(UsmKind::Device, 8), rig.queue(false));
     let event = ours.barrier(&[]).unwrap();
     // SAFETY: every handle is alive or null.

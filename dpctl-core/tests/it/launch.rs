@@ -310,14 +310,17 @@ fn a_launch_allocates_only_its_event_and_queries_nothing() {
         let x = rig.words(UsmKind::Device, 8, 0);
         let mut last = rig.add(&rig.queue, &x, 1, &[]);
         last.wait().unwrap();
-        let (calls, allocations) = (test_driver::counters().calls, ALLOCATOR.allocations());
+        // Whether there is a flush goes by the driver.
+        let other_calls = || test_driver::counters().calls - test_driver::calls("clFlush");
+        let (calls, allocations) = (other_calls(), ALLOCATOR.allocations());
         for k in 0..100 {
             last = rig.add(&rig.queue, &x, k, &[&last]);
             last.wait().unwrap();
         }
         assert_eq!(ALLOCATOR.allocations() - allocations, 100);
         // Set the scalar, enqueue, wait, release; and a look at the queue every so often.
-        let calls = test_driver::counters().calls - calls;
+        let calls = other_calls() - calls;
+        assert!(is_rusticl() || test_driver::calls("clFlush") < 10);
         assert!((390..=410).contains(&calls), "{calls}");
     });
 }

@@ -12,7 +12,7 @@ use dpctl_test_utils::{Setup, isolated, skip};
 use crate::bundle::{
     CONSTANTS_SPIRV, PARAMETERS, PARAMETERS_SPIRV, build, build_spirv, new_context,
 };
-use crate::rig::assert_refused;
+use crate::rig::{assert_refused, is_rusticl};
 
 /// A queue and one zeroed word of output.
 struct Bench {
@@ -136,12 +136,18 @@ fn check_argument_kinds(bench: &Bench, kernel: &Kernel) {
 
 #[test]
 fn arguments_of_the_wrong_kind_or_width_are_refused() {
+    if is_rusticl() {
+        skip!("rusticl gets padded and packed structs wrong");
+    }
     let bench = Bench::new();
     check_argument_kinds(&bench, &bench.kernel("kinds"));
 }
 
 #[test]
 fn spirv_kernels_are_checked_too() {
+    if is_rusticl() {
+        skip!("rusticl gets padded and packed structs wrong");
+    }
     let bench = Bench::new();
     let bundle = build_spirv(bench.queue.context(), PARAMETERS_SPIRV, &[]).unwrap();
     let kernel = bundle.kernel("kinds").unwrap();
@@ -172,6 +178,9 @@ fn each_set_of_specialization_constants_gives_its_own_program() {
 
 #[test]
 fn a_wrong_count_is_refused_after_a_good_launch() {
+    if is_rusticl() {
+        skip!("rusticl gets padded and packed structs wrong");
+    }
     let bench = Bench::new();
     let (kernel, args) = (bench.kernel("kinds"), bench.good_args());
     assert_eq!(
@@ -193,6 +202,9 @@ fn a_wrong_count_is_refused_after_a_good_launch() {
 
 #[test]
 fn local_memory_is_limited_to_the_devices() {
+    if is_rusticl() {
+        skip!("rusticl gets padded and packed structs wrong");
+    }
     let bench = Bench::new();
     let kernel = bench.kernel("kinds");
     let limit = bench.queue.device().info().local_mem_size as usize;
@@ -215,6 +227,9 @@ fn local_memory_is_limited_to_the_devices() {
 
 #[test]
 fn ranges_that_do_not_fit_are_refused_in_the_callers_order() {
+    if is_rusticl() {
+        skip!("rusticl gets padded and packed structs wrong");
+    }
     let bench = Bench::new();
     let kernel = bench.kernel("kinds");
     let run =

@@ -124,8 +124,8 @@ fn an_in_order_queue_holds_later_commands_and_an_out_of_order_one_does_not() {
     rig.add(&rig.queue, &y, 0, &[]).wait().unwrap();
     let gates = [Gate::on(&rig.queue), Gate::on(&unordered)];
     let held = rig.add(&rig.queue, &x, 1, &[]);
-    // NVIDIA's driver runs even an out-of-order queue's commands in turn.
-    if rig.context.platform().known_vendor() != PlatformVendor::Nvidia {
+    // These drivers run even an out-of-order queue's commands in turn.
+    if rig.context.platform().known_vendor() != PlatformVendor::Nvidia && !is_rusticl() {
         rig.add(&unordered, &y, 1, &[]).wait().unwrap();
         unordered.marker(&[]).unwrap().wait().unwrap();
     }

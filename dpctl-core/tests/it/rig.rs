@@ -326,3 +326,9 @@ pub(crate) fn has_clock() -> bool {
 pub(crate) fn is_on_buffer_tier() -> bool {
     default_device().memory_tier() == MemoryTier::Buffer
 }
+
+/// Whether this is Mesa's rusticl, whose faults in version 22 the manual lists. A launch takes most
+/// of a millisecond there.
+pub(crate) fn is_rusticl() -> bool {
+    default_device().platform().name().starts_with("rusticl")
+}

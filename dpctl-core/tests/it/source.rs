@@ -5,7 +5,7 @@ use std::{env, fs};
 
 use dpctl_core::ErrorKind::{Build, InvalidArgument};
 use dpctl_core::{Arg, Context, KernelBundle, Result, Source, UsmKind};
-use dpctl_test_utils::{Setup, isolated, test_driver};
+use dpctl_test_utils::{Setup, isolated, skip, test_driver};
 
 use crate::bundle::new_context;
 use crate::cache::with_empty_cache;
@@ -144,6 +144,9 @@ fn headers_given_as_text_work_as_files_do() {
 
 #[test]
 fn a_build_with_headers_given_as_text_is_cached_with_its_warnings() {
+    if is_rusticl() {
+        skip!("rusticl keeps no warnings");
+    }
     with_empty_cache(|| {
         let mut source = source("#include \"a.h\"");
         source.set_name("include/k.cl");

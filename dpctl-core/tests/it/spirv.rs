@@ -1,7 +1,7 @@
 //! The two routes of SPIR-V to a driver. `ci/spirv.sh` judges what translated kernels compute.
 
 use dpctl_core::{Arg, ErrorKind, Kernel, KernelBundle, Specialization, UsmKind};
-use dpctl_test_utils::{Driver, Mode, Setup, isolated, isolated_output, test_driver};
+use dpctl_test_utils::{Driver, Mode, Setup, isolated, isolated_output, skip, test_driver};
 
 use crate::bundle::{CONSTANTS_SPIRV, build_spirv, new_context};
 use crate::rig::{Rig, assert_refused, default_device, launch};
@@ -66,6 +66,9 @@ fn a_misspelt_route_is_an_error() {
 
 #[test]
 fn kernels_keep_their_names_and_refusals_in_a_fresh_build_and_from_the_cache() {
+    if !default_device().has(Aspect::Fp64) {
+        skip!("the module prints a double, and the device has none");
+    }
     let cache = tempfile::tempdir().unwrap();
     isolated(
         on_route("translate")
@@ -100,6 +103,9 @@ fn kernels_keep_their_names_and_refusals_in_a_fresh_build_and_from_the_cache() {
 
 #[test]
 fn printf_prints_the_text_of_the_module() {
+    if !default_device().has(Aspect::Fp64) {
+        skip!("the module prints a double, and the device has none");
+    }
     let output = isolated_output(on_route("translate"), || {
         let rig = Rig::new();
         let bundle = build_spirv(&rig.context, TRANSLATED, &[]).unwrap();

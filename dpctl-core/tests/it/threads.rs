@@ -76,8 +76,9 @@ fn resident_bytes() -> usize {
 #[test]
 fn a_long_run_of_commands_leaves_memory_flat_and_counts_balanced() {
     const BATCH: u32 = 1000;
+    let usual = if is_rusticl() { 5000 } else { 60_000 };
     let commands =
-        std::env::var("DPCTL_TEST_SOAK_COMMANDS").map_or(60_000, |count| count.parse().unwrap());
+        std::env::var("DPCTL_TEST_SOAK_COMMANDS").map_or(usual, |count| count.parse().unwrap());
     isolated(
         Setup::new().test_driver().timeout(Duration::from_secs(900)),
         || {

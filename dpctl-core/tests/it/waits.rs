@@ -23,11 +23,12 @@ fn many_threads_may_wait_on_out_of_order_queues() {
                 rig.words(UsmKind::Device, 1, 0),
                 fastrand::Rng::with_seed(seed),
             );
-            for _ in 0..4000 {
+            let chains = if is_rusticl() { 200 } else { 4000 };
+            for _ in 0..chains {
                 let link = |last, _| rig.add(&queues[rng.usize(..2)], &x, 1, &[&last]);
                 (0..3).fold(Event::completed(), link).wait().unwrap();
             }
-            assert_eq!(rig.download(&x), [12_000]);
+            assert_eq!(rig.download(&x), [3 * chains]);
         };
         thread::scope(|scope| {
             (0..4).for_each(|seed| _ = scope.spawn(move || chain_and_wait(seed)))

@@ -6,7 +6,7 @@ use dpctl::{
 };
 use dpctl_test_utils::skip;
 
-use crate::support::{Gate, also_discrete, kernel, refused, unordered};
+use crate::support::{Gate, also_discrete, has_warnings, kernel, refused, unordered};
 
 #[derive(Clone, Copy, bytemuck::NoUninit)]
 #[repr(C)]
@@ -14,6 +14,9 @@ pub(crate) struct Mixed(pub(crate) i32, pub(crate) f32);
 
 #[test]
 fn scalars_of_every_width_arrive() {
+    if !Queue::new().unwrap().device().has(dpctl::Aspect::Fp64) {
+        skip!("the device has no doubles");
+    }
     let queue = Queue::new().unwrap();
     let mut out = queue.upload(&[0i64; 10]).unwrap();
     let args = (
@@ -209,5 +212,8 @@ fn a_source_has_a_name_headers_and_folders() {
         .build(&queue)
         .unwrap();
     assert!(bundle.has_kernel("found"));
-    assert!(bundle.warnings().any(|line| line.contains("mine.cl:2:")));
+    assert_eq!(
+        bundle.warnings().any(|line| line.contains("mine.cl:2:")),
+        has_warnings()
+    );
 }

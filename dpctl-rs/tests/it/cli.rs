@@ -178,7 +178,11 @@ fn build_prints_the_kernels_or_the_log() {
         &dpctl(&["build", &good, "--options", "-DNAME=named"]),
         0,
         &kernels,
-        &["careful"],
+        if crate::support::has_warnings() {
+            &["careful"]
+        } else {
+            &[]
+        },
     );
     check(
         &dpctl(&["build", &file("bad.cl", b"\n\noops")]),

@@ -1,5 +1,6 @@
 //! Waiting, awaiting, host tasks and timing.
 
+use dpctl_test_utils::skip;
 use std::pin::pin;
 use std::sync::{Arc, Mutex, mpsc};
 use std::task::{Context, Poll, Wake, Waker};
@@ -95,6 +96,15 @@ fn a_panicking_task_reaches_the_handler_and_stops_its_dependents() {
 
 #[test]
 fn a_timer_spans_the_commands_in_between() {
+    if Queue::new()
+        .unwrap()
+        .device()
+        .info()
+        .profiling_timer_resolution
+        == 0
+    {
+        skip!("the driver has no clock");
+    }
     let queue = Queue::builder()
         .out_of_order(true)
         .profiling(true)

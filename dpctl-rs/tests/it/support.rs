@@ -96,3 +96,9 @@ pub(crate) fn refused<T>(result: Result<T>, kind: ErrorKind, words: &[&str]) {
         "not all of {words:?} in: {message}"
     );
 }
+
+/// Whether a build's log has the compiler's warnings. Mesa's rusticl drops them.
+pub(crate) fn has_warnings() -> bool {
+    let device = Selector::default().select().unwrap();
+    device.platform().name() != "rusticl"
+}
