@@ -82,6 +82,13 @@ def test_driver():
 
 
 @pytest.fixture
+def not_rusticl():
+    """For tests of warnings and of endless kernels."""
+    if dpctl.SyclDevice().sycl_platform.name == "rusticl":
+        pytest.skip("rusticl keeps no warnings, and cuts long loops short")
+
+
+@pytest.fixture
 def clock():
     """For tests of profiling times."""
     if dpctl.SyclDevice().profiling_timer_resolution == 0:

@@ -99,7 +99,7 @@ def test_mistakes_are_named(queue, keywords, kind, words):
 
 
 @pytest.mark.parametrize("build", [compile, create_kernel_bundle_from_source])
-def test_warnings_reach_the_callers_line_every_time(queue, build):
+def test_warnings_reach_the_callers_line_every_time(queue, build, not_rusticl):
     for _ in range(2):
         with pytest.warns(CompilerWarning, match="mind the gap") as heard:
             bundle = build(queue, "#warning mind the gap\nkernel void k(int n) {}")

@@ -71,6 +71,8 @@ def test_a_context_of_one_device_has_that_devices_atomics():
 
 
 def test_partitions(run_python, test_driver):
+    if dpctl.SyclDevice().partition_max_sub_devices < 2:
+        pytest.skip("the device cannot be partitioned")
     script = """
         import pytest
         root, ways = dpctl.select_cpu_device(), dpctl.partition_property

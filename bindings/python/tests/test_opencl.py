@@ -111,7 +111,8 @@ def test_the_device_manager(theirs):
     assert opencl.get_sycl_queue() == opencl.make_queue(theirs.int_ptr)
     assert opencl.get_device_type() & theirs.device.type
     names = {"Portable": "POCL", "Intel(R)": "INTEL", "NVIDIA": "NVIDIA", "AMD": "AMD"}
-    assert opencl.get_platform() is opencl.PLATFORM[names[theirs.device.platform.name.split()[0]]]
+    name = names.get(theirs.device.platform.name.split()[0], "UNKNOWN")
+    assert opencl.get_platform() is opencl.PLATFORM[name]
     with pytest.raises(ValueError, match="active"):
         opencl.delete_device_context(device, context)
 

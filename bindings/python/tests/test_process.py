@@ -35,6 +35,8 @@ BLOCKING = "event timeout queue submit memcpy profiling numpy asarray interface 
 @pytest.fixture(params=BLOCKING.split())
 def blocked_call(request, kernels, gate):
     """A call that cannot return until the gate opens."""
+    if request.param == "profiling":
+        request.getfixturevalue("clock")
     queue = dpctl.SyclQueue(property=["in_order", "enable_profiling"])
     event = queue.submit_barrier([gate.event])
     array = queue.zeros(4, "i4", "shared")
@@ -137,6 +139,7 @@ ENDLESS_KERNEL = """
 
 
 @pytest.mark.parametrize("waiter", ["event", "queue"])
+@pytest.mark.usefixtures("not_rusticl")
 def test_ctrl_c_interrupts_a_kernel_that_never_ends(
     run_python: Callable[..., str], waiter: str
 ) -> None:
@@ -146,6 +149,7 @@ def test_ctrl_c_interrupts_a_kernel_that_never_ends(
     assert run_python(script) == "interrupted\n"
 
 
+@pytest.mark.usefixtures("not_rusticl")
 def test_ctrl_c_interrupts_a_wait_in_the_child_of_another_thread(
     run_python: Callable[..., str],
 ) -> None:

@@ -30,7 +30,9 @@ cdef object read_time(SyclEvent event, TimeGetter get, bint must_exist):
     c.DPCTLError_Clear()
     cdef uint64_t nanoseconds = get(event._ref)
     if c.DPCTLError_GetLastCode():
-        problem = f'{failure(RuntimeError)} (make the queue with property="enable_profiling")'
+        problem = str(failure(RuntimeError))
+        if "without profiling" in problem:
+            problem += ' (make the queue with property="enable_profiling")'
         if must_exist:
             raise RuntimeError(problem)
         warn(f"the time is given as 0: {problem}")
