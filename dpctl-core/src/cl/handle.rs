@@ -6,6 +6,7 @@ use std::ptr::NonNull;
 use opencl_sys::cl_platform_id;
 
 use super::call;
+use super::serial::is_too_late_to_release;
 use crate::error::{Result, error};
 use crate::os::is_forked;
 
@@ -82,7 +83,7 @@ macro_rules! handle {
 
         impl Drop for $name {
             fn drop(&mut self) {
-                if is_forked() {
+                if is_forked() || is_too_late_to_release() {
                     return;
                 }
                 // SAFETY: we own this reference and never use it again.

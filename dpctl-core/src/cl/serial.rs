@@ -11,6 +11,11 @@ use parking_lot::{Mutex, MutexGuard};
 static IS_ON: AtomicBool = AtomicBool::new(false);
 static TURN: Mutex<()> = Mutex::new(());
 
+thread_local! {
+    /// It has a destructor, so it is gone once the thread's have run.
+    static ALIVE: Box<()> = Box::default();
+}
+
 /// There is no way back, since the driver's objects may outlive its contexts.
 pub(crate) fn serialize_calls() {
     IS_ON.store(true, Ordering::SeqCst);
@@ -19,5 +24,15 @@ pub(crate) fn serialize_calls() {
 /// Keeps other threads out of the driver while the result lives, if calls are taking turns.
 #[inline]
 pub(super) fn take_turn() -> Option<MutexGuard<'static, ()>> {
-    IS_ON.load(Ordering::Relaxed).then(|| TURN.lock())
+    IS_ON.load(Ordering::Relaxed).then(|| {
+        _ = ALIVE.try_with(|_| ());
+        TURN.lock()
+    })
+}
+
+/// Whether a handle is better leaked than released. Each of Oclgrind's calls writes to a thread-local
+/// list, which is freed ahead of the program's exit handlers and static destructors.
+#[inline]
+pub(super) fn is_too_late_to_release() -> bool {
+    IS_ON.load(Ordering::Relaxed) && ALIVE.try_with(|_| ()).is_err()
 }
