@@ -90,6 +90,10 @@ pub(crate) struct QueueTrack {
     pub(crate) clock: (usize, usize),
 }
 
+#[allow(
+    clippy::large_enum_variant,
+    reason = "most are slices, and a box would cost each command an allocation"
+)]
 pub(crate) enum Record {
     Slice(Slice),
     /// The bytes that a context's allocations use, and those that it holds from the driver.

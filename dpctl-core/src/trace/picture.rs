@@ -125,8 +125,7 @@ impl Picture<'_> {
         let Some(colour) = self.colour_of(slice).filter(|_| is_shown) else {
             return;
         };
-        let track = self.tracks.get(&(process, slice.track));
-        let is_queue = !track.is_some_and(|name| name.starts_with(THREAD_PREFIX));
+        let is_queue = !(self.name_of(process, slice.track)).starts_with(THREAD_PREFIX);
         let level = slice.args.depth.unwrap_or(MAX_DEPTH);
         let key = (process, is_queue, slice.track, level);
         if self.rows.len() == MAX_ROWS && !self.rows.contains_key(&key) {
@@ -196,10 +195,25 @@ impl Picture<'_> {
         svg
     }
 
+    fn name_of(&self, process: usize, track: u64) -> &str {
+        (self.tracks.get(&(process, track))).map_or("", String::as_str)
+    }
+
+    /// A lane gets its track late, and belongs under its queue or thread, whose name starts its own.
+    fn rows_in_order(&self) -> Vec<(&RowKey, &Row)> {
+        let owner = |key: &RowKey| {
+            let name = self.name_of(key.0, key.2).split([',', '(']).next();
+            (key.0, name.map(str::trim_end))
+        };
+        let mut rows = Vec::from_iter(&self.rows);
+        rows.sort_by_cached_key(|row| self.rows.keys().position(|key| owner(key) == owner(row.0)));
+        rows
+    }
+
     /// Returns where the rows end.
     fn draw_rows(&self, svg: &mut String) -> usize {
         let (mut top, mut last) = (AXIS_HEIGHT, None);
-        for (&(process, _, track, _), row) in &self.rows {
+        for (&(process, _, track, _), row) in self.rows_in_order() {
             if self.processes.len() > 1 && last.is_none_or(|(last, _)| last != process) {
                 let name = format!("process {}: {}", process + 1, self.processes[process]);
                 text(
@@ -213,10 +227,7 @@ impl Picture<'_> {
                 top += ROW_HEIGHT;
             }
             if last.replace((process, track)) != Some((process, track)) {
-                let name = self
-                    .tracks
-                    .get(&(process, track))
-                    .map_or("", String::as_str);
+                let name = self.name_of(process, track);
                 text(svg, MARGIN as f64, top, name, LABEL_WIDTH as f64, "");
             }
             draw_row(svg, row, top);

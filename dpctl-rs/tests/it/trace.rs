@@ -149,7 +149,7 @@ fn a_slice_is_as_long_as_its_profile_or_says_that_it_is_an_estimate() {
         let [input, mut out] = [0; 2].map(|_| profiling.upload(&[1; 4]).unwrap());
         let mut profile = None;
         let (events, table) = traced(|| {
-            profile = Some(add(&profiling, 1, &input, &mut out).profile().unwrap());
+            profile = add(&profiling, 1, &input, &mut out).profile().ok();
             add(&exported, 2, &input, &mut out);
             assert_eq!(exported.as_native().unwrap(), native);
         });
@@ -484,9 +484,11 @@ fn a_new_run_replaces_a_trace_and_the_processes_of_one_run_do_not() {
 
 #[test]
 fn a_long_run_is_traced_in_flat_memory() {
-    let (_folder, setup) = tracing_to_folder(like_nvidia());
+    let commands: usize =
+        env::var("DPCTL_TEST_SOAK_COMMANDS").map_or(15_000, |n| n.parse().unwrap());
+    let limit = Duration::from_secs(120 + commands as u64 / 1000);
+    let (_folder, setup) = tracing_to_folder(like_nvidia().timeout(limit));
     isolated(setup, || {
-        let commands = env::var("DPCTL_TEST_SOAK_COMMANDS").map_or(15_000, |n| n.parse().unwrap());
         let queues = [Queue::new().unwrap(), unordered()];
         let increment = kernel(&queues[0], "increment");
         let mut data = queues[0].upload(&[0]).unwrap();

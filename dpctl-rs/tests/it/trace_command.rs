@@ -203,6 +203,23 @@ fn the_advice_on_builds_counts_only_the_time_that_could_be_saved() {
 }
 
 #[test]
+fn a_lane_is_drawn_under_its_queue() {
+    let tracks = [
+        (1, "queue 1 (gpu)"),
+        (2, "queue 2 (gpu)"),
+        (3, "queue 1, lane 2 (gpu)"),
+    ];
+    let (_, svg) = report(&file_of(tracks.into_iter().flat_map(|(track, name)| {
+        let name = json!({"name": "thread_name", "ph": "M", "ts": 0, "pid": 1, "tid": track, "args": {"name": name}});
+        let mut launch = slice("kernel", "a", (0, 1), json!({}));
+        launch["tid"] = track.into();
+        [name, launch]
+    })));
+    let [first, second, lane] = tracks.map(|(_, name)| svg.find(name).unwrap());
+    assert!(first < lane && lane < second, "{svg}");
+}
+
+#[test]
 fn the_picture_does_not_grow_with_the_number_of_commands() {
     let launches = (0..3900).map(|n| slice("kernel", "a", (2 * n, 1), json!({})));
     let (_, svg) = report(&file_of(launches));
