@@ -14,7 +14,12 @@ pub(crate) struct Mixed(pub(crate) i32, pub(crate) f32);
 
 #[test]
 fn scalars_of_every_width_arrive() {
-    if !Queue::new().unwrap().device().has(dpctl::Aspect::Fp64) {
+    if !Queue::new()
+        .unwrap()
+        .device()
+        .aspects()
+        .contains(dpctl::Aspects::FP64)
+    {
         skip!("the device has no doubles");
     }
     let queue = Queue::new().unwrap();
