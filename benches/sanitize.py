@@ -25,7 +25,7 @@ ROWS = (
 
 
 def serve() -> None:
-    """For each line of input, which names a row and a size, prints the seconds that a launch takes."""
+    """For each line of input, a row and a size, prints the seconds that a launch takes."""
     queue = dpctl.SyclQueue(property="in_order")
     cases = {}
     for line in sys.stdin:
@@ -75,7 +75,7 @@ def main() -> None:
             rounds = [[measure(s, row, size) for s, size in contenders] for _ in range(ROUNDS)]
             times = [statistics.median(samples) for samples in zip(*rounds, strict=True)]
             cells = " | ".join(f"{seconds * 1e6:,.0f} µs" for seconds in times)
-            print(f"| {words} | {cells} | {times[2] / times[1]:.2f}× |", flush=True)
+            print(f"| {words} | {cells} | {times[2] / times[1]:.2f} |", flush=True)
 
 
 if __name__ == "__main__":

@@ -501,7 +501,7 @@ fn a_long_run_is_traced_in_flat_memory() {
                 }
             }
             let status = fs::read_to_string("/proc/self/status").unwrap();
-            1024 * count_of(&status, "VmRSS:").unwrap()
+            1024 * count_of(&status, "RssAnon:").unwrap()
         };
         let (before, after) = (resident_after(3000), resident_after(commands));
         println!("{before} bytes resident, and {after} after {commands} more commands");
