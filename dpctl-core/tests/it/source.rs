@@ -9,7 +9,7 @@ use dpctl_test_utils::{Setup, isolated, skip, test_driver};
 
 use crate::bundle::new_context;
 use crate::cache::with_empty_cache;
-use crate::rig::{Rig, assert_refused, launch};
+use crate::rig::{Rig, assert_refused, is_rusticl, launch};
 
 /// A kernel that stores `ANSWER`, after the lines in `start`.
 fn source(start: &str) -> Source<'static> {

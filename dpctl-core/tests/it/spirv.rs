@@ -1,6 +1,6 @@
 //! The two routes of SPIR-V to a driver. `ci/spirv.sh` judges what translated kernels compute.
 
-use dpctl_core::{Arg, ErrorKind, Kernel, KernelBundle, Specialization, UsmKind};
+use dpctl_core::{Arg, Aspect, ErrorKind, Kernel, KernelBundle, Specialization, UsmKind};
 use dpctl_test_utils::{Driver, Mode, Setup, isolated, isolated_output, skip, test_driver};
 
 use crate::bundle::{CONSTANTS_SPIRV, build_spirv, new_context};
