@@ -44,6 +44,7 @@
 //!
 // The first definition of a link counts, so these replace the guide's links to files.
 //! [cli.md]: #the-manual
+//! [debugging.md]: #the-manual
 //! [install.md]: #the-manual
 //! [interop.md]: #the-manual
 //! [memory.md]: #the-manual
