@@ -9,13 +9,14 @@ import statistics
 import subprocess
 import sys
 import time
+from typing import Literal
 
 import dpctl
 
 ROUNDS = 15
 SIZES = (4 << 10, 64 << 20)
 # Each row's words, and its arguments: how many, their qualifier, and their kind of memory.
-ROWS = (
+ROWS: tuple[tuple[str, int, str, Literal["device", "shared"]], ...] = (
     ("1 argument", 1, "", "device"),
     ("2 arguments", 2, "", "device"),
     ("8 arguments", 8, "", "device"),

@@ -10,7 +10,7 @@ caches=$(target_dir)/python
 
 ruff check --cache-dir "$caches/ruff"
 ruff format --check --cache-dir "$caches/ruff"
-mypy --cache-dir "$caches/mypy" --strict benches/*.py ci/python ci/spirv
+MYPYPATH=bindings/python/src mypy --cache-dir "$caches/mypy" --strict benches/*.py ci/python ci/spirv
 MYPYPATH=bindings/python/src mypy --cache-dir "$caches/mypy" --strict benches/jobs
 
 cd bindings/python
