@@ -59,6 +59,8 @@ check_bugs() {
 
 check_examples() {
     local source
+    # An example will not replace the picture that it made on the last configuration.
+    rm -f "$SCRATCH"/*.png
     for source in dpctl-rs/examples/*.rs; do
         expect 0 "no findings" "$debug/examples/$(basename "$source" .rs)"
     done
