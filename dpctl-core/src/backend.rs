@@ -173,7 +173,10 @@ fn operations(tier: MemoryTier, devices: &[Device]) -> Result<Option<cl::Usm>> {
             }
         }
         MemoryTier::CoarseSvm => cl::Usm::Svm { host_flags: 0 },
-        MemoryTier::Buffer => cl::Usm::Buffers(cl::Buffers::default()),
+        MemoryTier::Buffer => {
+            let max_fill_offset = devices[0].driver().workarounds.max_fill_repeats;
+            cl::Usm::Buffers(cl::Buffers::new(max_fill_offset))
+        }
         MemoryTier::None => return Ok(None),
     }))
 }

@@ -72,6 +72,8 @@ pub enum Quirk {
     PartialWritesDropTheRest,
     /// While a user event is unset, a copy to or from ordinary memory with no wait list runs at once.
     HostCopiesOvertake,
+    /// Unless a user event is unset, a small upload reads ordinary memory when it is enqueued.
+    UploadsReadEarly,
     /// A program that is not built for its context's first device lists no kernels.
     NamesOfFirstDevice,
     /// A `USE_HOST_PTR` buffer over USM has storage of its own.

@@ -18,10 +18,11 @@ use crate::os::ReservedAddresses;
 use crate::sync::RwLock;
 
 /// The regions of one context.
-#[derive(Default)]
 pub(crate) struct Buffers {
     /// By the address at which each starts.
     regions: RwLock<HashMap<usize, Arc<Region>>>,
+    /// If the driver cannot start a fill this far into a buffer, a sub-buffer starts at a multiple of it.
+    max_fill_offset: Option<usize>,
     /// What a command with no effect reads.
     scratch: OnceLock<Mem>,
 }
@@ -40,6 +41,14 @@ enum Addresses {
 }
 
 impl Buffers {
+    pub(crate) fn new(max_fill_offset: Option<usize>) -> Self {
+        Self {
+            regions: RwLock::default(),
+            max_fill_offset,
+            scratch: OnceLock::new(),
+        }
+    }
+
     pub(super) fn allocate(&self, context: &Context, kind: UsmKind, bytes: usize) -> Result<usize> {
         // The extra byte keeps the address one past the end from being another region's.
         let span = bytes.saturating_add(1);
@@ -140,6 +149,11 @@ impl Buffers {
     ) -> Result<Event> {
         let (value, width) = (pattern.as_ptr().cast(), pattern.len());
         self.with_buffer(to, |to, at, _| {
+            let within = self.max_fill_offset.map_or(at, |limit| at % limit);
+            let part = (within < at)
+                .then(|| to.part(at - within, within + bytes))
+                .transpose()?;
+            let (to, at) = (part.as_ref().unwrap_or(to), within);
             // SAFETY: the driver checks the range, and copies the pattern during the call.
             next.call(|q, n, wait, out| unsafe {
                 call!(clEnqueueFillBuffer(

@@ -124,7 +124,7 @@ impl Location {
 }
 
 /// What the host may do with a mapped range of memory that has two copies.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Mapping {
     /// The device's bytes come to the host, and return with the unmap.
     ReadWrite = (CL_MAP_READ | CL_MAP_WRITE) as isize,

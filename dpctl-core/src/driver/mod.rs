@@ -88,6 +88,7 @@ pub(crate) struct Workarounds {
     /// device whenever it is unmapped, so we prefetch by unmapping alone.
     pub(crate) migration_ignores_order: bool,
     /// A fill that repeats its pattern much more often than this hangs, or stops short. We split it.
+    /// So does one that starts that far into a buffer, which we give a sub-buffer.
     pub(crate) max_fill_repeats: Option<usize>,
     /// What the host writes under an invalidating map never reaches the device. We map for reading and
     /// writing.
@@ -98,6 +99,9 @@ pub(crate) struct Workarounds {
     /// A copy to or from ordinary memory that has no wait list runs inside the call, even if a user event
     /// blocks its queue. On a busy queue we have it wait for a marker.
     pub(crate) host_copies_overtake: bool,
+    /// A copy may read ordinary memory as soon as it is enqueued, unless a user event holds it back. We put a
+    /// gate before one whose source an earlier copy has yet to write.
+    pub(crate) uploads_read_early: bool,
     /// In a context of several devices, device memory is the host's, and very slow. We can only say so.
     pub(crate) joint_contexts_use_host_memory: bool,
 

@@ -28,6 +28,7 @@ fn unknown() -> Driver {
         workarounds: Workarounds {
             zero_submit_times: true,
             may_overstate_memory: true,
+            uploads_read_early: true,
             stale_indirect_list_crashes: true,
             zero_group_multiple: true,
             disowns_released_programs: true,
@@ -123,6 +124,7 @@ fn nvidia() -> Driver {
             status_after_fault: Some(-9999),
             free_races_with_allocation: true,
             migration_ignores_order: true,
+            uploads_read_early: true,
             max_fill_repeats: Some(1 << 30),
             range_limits: Some(RangeLimits {
                 items: [u32::MAX.into(); 3],
@@ -143,6 +145,7 @@ fn nvidia() -> Driver {
             aliases_any_address: true,
             moves_ranges_apart: true,
             sub_buffers: SubBuffers::Addresses,
+            called_kernels_have_locals: true,
             reads_beside_kernels: true,
             moves_protected_pages_from: Some(1 << 20),
             ..Guarantees::default()
@@ -163,6 +166,7 @@ fn oclgrind() -> Driver {
     let mut driver = unknown();
     driver.basis = "Oclgrind, from runs";
     driver.workarounds.user_events_block = true;
+    driver.workarounds.uploads_read_early = false;
     driver.workarounds.is_not_thread_safe = true;
     driver.guarantees.sub_buffers = SubBuffers::Addresses;
     driver.guarantees.free_never_blocks = true;

@@ -2,9 +2,10 @@
 //!
 //! A *region* is one allocation of the driver's. The [`pool`] cuts regions into *blocks*, and each of
 //! the user's allocations lies in one block. The [`heap`] decides when blocks and regions come and
-//! go, and on the coarse tier [`residency`] moves blocks between the host and the device.
+//! go, and on the coarse and buffer tiers [`residency`] moves blocks between the host and the device.
 
 mod class;
+mod downloads;
 mod heap;
 mod pointer;
 mod pool;
@@ -18,6 +19,7 @@ mod view;
 
 use std::sync::{Arc, OnceLock};
 
+use self::downloads::Downloads;
 use self::heap::Heap;
 pub use self::heap::PoolStats;
 pub(crate) use self::heap::{Hold, Owner};
@@ -46,9 +48,10 @@ static MEMORIES: Registry<Memory> = Registry::new();
 pub(crate) struct Memory {
     scheduler: Arc<Scheduler>,
     heap: Heap,
-    /// `Some` on the coarse tier.
+    /// `Some` on the coarse and buffer tiers.
     residency: Option<Arc<Residency>>,
     staging: Staging,
+    pub(crate) downloads: Downloads,
     /// Memory to name where a driver needs some, and there is none to name.
     placeholder: OnceLock<Region>,
     sanitizer: Option<Box<Sanitizer>>,
@@ -74,6 +77,7 @@ impl Memory {
                 .has_two_copies()
                 .then(|| Residency::new(scheduler, migration)),
             staging: Staging::default(),
+            downloads: Downloads::default(),
             placeholder: OnceLock::new(),
             sanitizer: Sanitizer::new(backend)?,
         });

@@ -256,11 +256,30 @@ impl Queue {
     }
 
     #[inline]
-    pub(super) fn enqueue_copy(&self, copy: &Copy, after: Dependencies) -> Result<Arc<Command>> {
-        let sides = [copy.to, copy.from];
+    pub(super) fn enqueue_copy(
+        &self,
+        copy: &Copy,
+        mut after: Dependencies,
+    ) -> Result<Arc<Command>> {
+        let (memory, sides) = (self.context().memory(), [copy.to, copy.from]);
+        let reads_early = memory.backend().driver.workarounds.uploads_read_early;
+        let [written, read] = sides.map(|side| {
+            let start = side.location.address();
+            (reads_early && side.block().is_none()).then(|| start..start.saturating_add(copy.bytes))
+        });
+        if read.is_some_and(|addresses| memory.downloads.may_write(addresses)) {
+            let turn = self.enqueue_marker(after.for_earlier_step())?;
+            after
+                .commands
+                .push(Gate::bridge(memory.scheduler(), &turn)?);
+        }
         let blocks: SmallVec<[_; 2]> = sides.into_iter().flat_map(Operand::block).collect();
-        self.enqueue(&blocks, after, |queue, after| copy.enqueue(queue, after))
-            .inspect(|command| sides.iter().for_each(|side| side.keep_for(command)))
+        let command = self.enqueue(&blocks, after, |queue, after| copy.enqueue(queue, after))?;
+        sides.iter().for_each(|side| side.keep_for(&command));
+        if let Some(addresses) = written {
+            memory.downloads.record(addresses, &command);
+        }
+        Ok(command)
     }
 
     #[inline]

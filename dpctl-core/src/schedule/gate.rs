@@ -33,7 +33,8 @@ impl Gate {
         })
     }
 
-    /// A command of `scheduler`'s context that ends with `remote`, which is of another context.
+    /// A command of `scheduler`'s context that ends once the host has seen `remote` end, which may be of
+    /// any context.
     pub(crate) fn bridge(
         scheduler: &Arc<Scheduler>,
         remote: &Arc<Command>,

@@ -61,6 +61,16 @@ pub(super) fn order(device: &Device) -> Result<Verdict> {
                 &memory,
                 &NINES,
             )?;
+
+            let onward = rig.upload(kind, &[0; 64])?;
+            add(&queue, &kernel, &memory, 1, &[])?;
+            barrier()?;
+            Download::start(&queue, &memory)?.pass_on(&queue, &onward)?;
+            rig.expect(
+                format_args!("an upload of a pending download on {name} queue"),
+                &onward,
+                &[10; 64],
+            )?;
         }
     }
     HELD

@@ -92,6 +92,13 @@ impl Download {
         Ok(Self { event, bytes })
     }
 
+    /// Uploads these bytes to `memory`, with no wait between the download and that.
+    pub(super) fn pass_on(&self, queue: &Queue, memory: &Allocation) -> Result<()> {
+        let (from, bytes) = (self.bytes.as_ptr().cast(), self.bytes.len());
+        // SAFETY: the vector is not touched between the two copies, nor dropped before the wait returns.
+        unsafe { queue.copy(memory.as_ptr(), from, bytes, &[&self.event]) }?.wait()
+    }
+
     pub(super) fn expect(self, what: impl Display, expected: &[u8]) -> Result<()> {
         self.event.wait()?;
         compare(what, &self.bytes, expected)

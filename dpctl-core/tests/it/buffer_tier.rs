@@ -25,7 +25,7 @@ void every_sort(global uint *out, constant uchar *table, global uint *nothing, p
 
 kernel void look_back(global uint *x) { x[0] = x[-1]; }
 
-kernel void swap(global uint *x) {
+kernel void swap(global uint *x, global uint *unused) {
     local uint both[2];
     both[get_local_id(0)] = x[get_local_id(0)];
     barrier(CLK_LOCAL_MEM_FENCE);
@@ -144,19 +144,32 @@ fn a_kernel_may_reach_back_from_its_pointer_even_where_a_sub_buffer_could_not() 
 
 #[test]
 fn a_kernel_with_local_variables_is_wrapped_only_where_that_is_known_to_work() {
-    let swap_at = |index| {
+    let swap_beside = |index, other| {
         let rig = Rig::new();
         let x = counting(&rig, 2048);
-        launch_pair(&rig, &kernel(&rig, "swap"), &[word(&x, index)])?;
+        let unused = counting(&rig, 4);
+        launch_pair(
+            &rig,
+            &kernel(&rig, "swap"),
+            &[word(&x, index), word(&unused, other)],
+        )?;
         assert_eq!(
             Host::of(&x).words()[index..][..2],
             [index as u32 + 1, index as u32]
         );
         Ok(())
     };
-    for setup in [forced(Setup::new()), oclgrind()] {
-        isolated(setup, || swap_at(1).unwrap());
-    }
+    let swap_at = |index| swap_beside(index, 0);
+    // No sub-buffer starts at a buffer's end, so that pointer needs the wrapper on every driver.
+    isolated(forced(Setup::new()), || swap_beside(1, 4).unwrap());
+    isolated(oclgrind(), || {
+        swap_at(1).unwrap();
+        assert_refused(
+            swap_beside(1, 4),
+            ErrorKind::Unsupported,
+            &["`local` variables"],
+        );
+    });
     isolated(unknown(), || {
         swap_at(1024).unwrap();
         let alignment = format!("{} bytes", default_device().info().mem_base_addr_align / 8);
@@ -234,11 +247,14 @@ fn a_stored_pointer_is_refused_wherever_it_can_be_seen() {
             unsafe { (rig.queue).launch_reaching(&through, &range(1), &args, &indirect, &[]) };
         refused(launched, "`add_through`");
 
+        // NVIDIA's compiler refuses such a parameter itself.
         let source = "kernel void f(global uint *global *table, uint k) { table[0][0] += k; }";
-        let bundle =
-            KernelBundle::from_source(&rig.context, &default_device(), source, "-cl-std=CL3.0");
-        let typed = bundle.unwrap().kernel("f").unwrap();
-        refused(launch(&rig.queue, &typed, 1, &args, &[]), "`f`");
+        if rig.context.platform().known_vendor() != PlatformVendor::Nvidia {
+            let bundle =
+                KernelBundle::from_source(&rig.context, &default_device(), source, "-cl-std=CL3.0");
+            let typed = bundle.unwrap().kernel("f").unwrap();
+            refused(launch(&rig.queue, &typed, 1, &args, &[]), "`f`");
+        }
 
         let mut ordinary = 0u32;
         let args = [Arg::Pointer((&raw mut ordinary).cast::<c_void>()), args[1]];

@@ -4,7 +4,7 @@ use std::ffi::c_void;
 use std::ptr::{null, null_mut};
 
 use dpctl_core::*;
-use dpctl_test_utils::{Mode, Setup, isolated, skip, test_driver};
+use dpctl_test_utils::{Mode, Quirk, Setup, isolated, skip, test_driver};
 
 use crate::rig::*;
 
@@ -362,4 +362,32 @@ fn large_copies_are_staged_and_large_fills_widened_where_that_pays() {
         drop((x, upload, rig));
         eventually(Default::default(), held);
     });
+}
+
+#[test]
+fn an_upload_sends_what_the_download_before_it_fetches() {
+    let pass_through_the_host = || {
+        let rig = Rig::new();
+        let (other, mut between) = (rig.queue(true), [0u32; 8]);
+        let [x, y] = [0; 2].map(|_| rig.words(UsmKind::Device, 8, 0));
+        let between = between.as_mut_ptr().cast::<c_void>();
+        for round in 1..=40 {
+            rig.add(&rig.queue, &x, 1, &[]);
+            let down = copy(&rig.queue, between, x.as_ptr(), 32, &[]).unwrap();
+            let (queue, after) = match round % 2 {
+                0 => (&rig.queue, &[][..]),
+                _ => (&other, &[&down][..]),
+            };
+            let up = copy(queue, y.as_ptr(), between.wrapping_byte_add(16), 16, after);
+            up.unwrap().wait().unwrap();
+            assert_eq!(rig.download(&y)[..4], [round; 4]);
+        }
+    };
+    for tier in ["coarse", "buffer"] {
+        let setup = Setup::new()
+            .strict(1)
+            .mode(Mode::Quirk(Quirk::UploadsReadEarly));
+        isolated(setup.env("DPCTL_MEMORY_TIER", tier), pass_through_the_host);
+    }
+    pass_through_the_host();
 }

@@ -5,6 +5,7 @@ use std::task::{Context, Waker};
 
 use dpctl::ErrorKind::{CommandFailed, InvalidPointer};
 use dpctl::{DeviceBuffer, Queue, SharedBuffer};
+use dpctl_test_utils::{Mode, Quirk, Setup, isolated};
 use pollster::block_on;
 
 use crate::support::{Gate, add, also_discrete, refused, unordered};
@@ -50,7 +51,7 @@ fn a_download_suspends_and_gives_the_elements_of_its_moment() {
 
 #[test]
 fn host_access_suspends_and_may_be_abandoned_at_any_point() {
-    also_discrete(|| {
+    let body = || {
         let queue = Queue::new().unwrap();
         let [mut x, mut y] = [0; 2].map(|_| SharedBuffer::<i32>::zeroed(&queue, 4).unwrap());
         let gate = Gate::new(&queue);
@@ -70,7 +71,12 @@ fn host_access_suspends_and_may_be_abandoned_at_any_point() {
             queue.fill(y.view_mut(..1).unwrap(), round).unwrap();
             assert_eq!(block_on(y.read_async()).unwrap()[..2], [round, 10 + round]);
         }
-    });
+    };
+    let reads_early = Setup::new()
+        .strict(1)
+        .mode(Mode::Quirk(Quirk::UploadsReadEarly));
+    isolated(reads_early.env("DPCTL_MEMORY_TIER", "buffer"), body);
+    also_discrete(body);
 }
 
 #[test]

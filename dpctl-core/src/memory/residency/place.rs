@@ -19,7 +19,7 @@ use crate::error::{ErrorKind, Result};
 use crate::memory::sanitize;
 use crate::recorder::Work;
 use crate::recorder::format::{MOVE_TO_DEVICE, MOVE_TO_HOST};
-use crate::schedule::{Command, Commands, Dependencies, Label, Timeline, monitor};
+use crate::schedule::{Command, Commands, Dependencies, Gate, Label, Timeline, monitor};
 use crate::threads::pool;
 
 /// What the host wants a block for.
@@ -203,7 +203,15 @@ impl TwoCopies {
         };
         let usm = timeline.backend().usm()?;
         let mapping = self.purpose().map_or(Mapping::Read, Purpose::mapping);
-        let map: Commands = self.pending_move().cloned().into_iter().collect();
+        let mut map: Commands = self.pending_move().cloned().into_iter().collect();
+        // On the buffer tier, this uploads what the map is still downloading.
+        let backend = timeline.backend();
+        let would_read_early = backend.driver.workarounds.uploads_read_early
+            && backend.buffers().is_some()
+            && mapping == Mapping::ReadWrite;
+        if let Some(download) = self.pending_move().filter(|_| would_read_early) {
+            map.push(Gate::bridge(timeline.scheduler(), download)?);
+        }
         let unmap = timeline.submit(|queue| {
             queue.describe(|| match mapping {
                 Mapping::Read => Work::Sync("unmap"),

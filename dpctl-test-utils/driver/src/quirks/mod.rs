@@ -24,6 +24,7 @@ pub(crate) enum Quirk {
     InvalidatingMapsUploadNothing,
     PartialWritesDropTheRest,
     HostCopiesOvertake,
+    UploadsReadEarly,
     NamesOfFirstDevice,
     BuffersDoNotAliasUsm,
     BlockedLaunchesIgnoreFlags,
@@ -42,6 +43,7 @@ impl Quirk {
             "invalidating-maps-upload-nothing" => Self::InvalidatingMapsUploadNothing,
             "partial-writes-drop-the-rest" => Self::PartialWritesDropTheRest,
             "host-copies-overtake" => Self::HostCopiesOvertake,
+            "uploads-read-early" => Self::UploadsReadEarly,
             "names-of-first-device" => Self::NamesOfFirstDevice,
             "buffers-do-not-alias-usm" => Self::BuffersDoNotAliasUsm,
             "blocked-launches-ignore-flags" => Self::BlockedLaunchesIgnoreFlags,
@@ -67,6 +69,27 @@ pub(crate) fn has_unset_user_events() -> bool {
 
 fn is_ordinary(pointer: *const c_void) -> bool {
     allocation_at(pointer).is_none() && !is_usm(pointer)
+}
+
+/// What an upload reads in place of `source`. A snapshot is never freed, so only small ones are taken.
+///
+/// # Safety
+///
+/// `source` must have `size` readable bytes if it is ordinary memory.
+unsafe fn as_read_early(source: *const c_void, size: usize) -> *const c_void {
+    let is_early = CONFIG.has(Quirk::UploadsReadEarly)
+        && size <= 4096
+        && is_ordinary(source)
+        && !has_unset_user_events();
+    if !is_early {
+        return source;
+    }
+    // SAFETY: the caller's promise.
+    unsafe { array(source.cast::<u8>(), size) }
+        .to_vec()
+        .leak()
+        .as_ptr()
+        .cast()
 }
 
 /// How far the caller's SVM lies into the allocation below, which is aligned to 128 bytes.
@@ -296,6 +319,7 @@ impl Layer for Quirks {
         unsent::send(source);
         // SAFETY: the caller's arguments, and a queue that lives while it is used.
         unsafe {
+            let source = as_read_early(source, size);
             unsent::drop_before_write(self.0, queue, target, (num_waits, waits));
             let Some((context, device)) = place_of(queue).ok().filter(|_| overtakes) else {
                 return self.0.clEnqueueSVMMemcpy(
@@ -318,6 +342,27 @@ impl Layer for Quirks {
                 CL_SUCCESS => (self.0).clEnqueueMarkerWithWaitList(queue, 0, null(), event_ret),
                 refusal => refusal,
             }
+        }
+    }
+
+    unsafe fn clEnqueueWriteBuffer(
+        &self,
+        queue: cl_command_queue,
+        buffer: cl_mem,
+        blocking: cl_bool,
+        offset: usize,
+        size: usize,
+        source: *const c_void,
+        num_waits: cl_uint,
+        waits: *const cl_event,
+        event_ret: *mut cl_event,
+    ) -> cl_int {
+        // SAFETY: the caller's arguments.
+        unsafe {
+            let source = as_read_early(source, size);
+            self.0.clEnqueueWriteBuffer(
+                queue, buffer, blocking, offset, size, source, num_waits, waits, event_ret,
+            )
         }
     }
 
