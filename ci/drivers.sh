@@ -67,7 +67,7 @@ use_driver() {
         echo "${!variable}" >"$vendors/new.$BASHPID"
         mv "$vendors/new.$BASHPID" "$vendors/$1.icd"
         export OCL_ICD_VENDORS=$vendors/
-        [[ $1 != rusticl ]] || export RUSTICL_ENABLE=llvmpipe
+        [[ $1 != rusticl ]] || export RUSTICL_ENABLE=llvmpipe MESA_SHADER_CACHE_DIR=$vendors.cache
         unset OCL_ICD_FILENAMES DPCTL_OPENCL_LIBRARY DPCTL_TEST_DRIVER ONEAPI_DEVICE_SELECTOR
         ;;
     esac
