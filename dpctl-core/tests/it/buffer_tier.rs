@@ -269,7 +269,7 @@ fn a_stored_pointer_is_refused_wherever_it_can_be_seen() {
 fn tracked_memory_is_ordered_whole_where_a_driver_moves_it_whole_between_devices() {
     isolated(forced(Setup::new().pocl_devices(2)), || {
         let devices = Device::all().unwrap();
-        let context = Context::new(&devices, None).unwrap();
+        let context = Context::new(devices, None).unwrap();
         let [first, second] =
             [0, 1].map(|at| Queue::new(&context, &devices[at], options(true)).unwrap());
         let zeros = tracked::Initially::Zeros;
@@ -324,7 +324,10 @@ fn a_driver_that_blocks_behind_user_events_takes_host_tasks_other_contexts_and_t
         let (x, y) = (counting(&rig, 1), counting(&other, 1));
         let (gate, host) = (Gate::on(&rig.queue), Host::of(&x));
         rig.add(&rig.queue, &x, 1, &[]);
-        let task = rig.queue.host_task(&[], move |_| Ok(host.words()[0] *= 10));
+        let task = rig.queue.host_task(&[], move |_| {
+            host.words()[0] *= 10;
+            Ok(())
+        });
         let first = rig.add(&rig.queue(false), &x, 2, &[&task.unwrap()]);
         let second = other.add(&other.queue, &y, 3, &[&first]);
         assert_held_back(&second);
@@ -350,9 +353,10 @@ fn assert_works_on_buffers() {
     assert_eq!(rig.context.memory_tier(), MemoryTier::Buffer);
     let x = counting(&rig, 2);
     let (launched, host) = (rig.add(&rig.queue, &x, 5, &[]), Host::of(&x));
-    let task = rig
-        .queue
-        .host_task(&[&launched], move |_| Ok(host.words()[0] *= 10));
+    let task = rig.queue.host_task(&[&launched], move |_| {
+        host.words()[0] *= 10;
+        Ok(())
+    });
     task.unwrap().wait().unwrap();
     assert_eq!(host.words(), [50, 6]);
 }
