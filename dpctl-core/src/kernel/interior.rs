@@ -112,7 +112,7 @@ impl Kernel {
                     && !(only_reads(index) && only_reads(other))
             });
             if let Some((other, _)) = conflict {
-                let doing = format_args!(
+                let doing = format!(
                     "the arguments for {} and for parameter {other} point into one allocation. Without \
                      shared virtual memory, the driver may lose writes through them. Pass the allocation's \
                      start and indices, since the kernel cannot be wrapped in one that adds the offsets",
