@@ -8,13 +8,12 @@ use std::collections::HashMap;
 use std::sync::atomic::AtomicU8;
 use std::sync::{Arc, OnceLock};
 
-use memmap2::MmapMut;
 use opencl_sys::*;
 
 use super::{Context, Enqueue, Event, Location, Mapping, Mem, call, pointer};
 use crate::arg::UsmKind;
 use crate::error::{Result, bail, error};
-use crate::os::ReservedAddresses;
+use crate::os::Pages;
 use crate::sync::RwLock;
 
 /// The regions of one context.
@@ -30,14 +29,8 @@ pub(crate) struct Buffers {
 struct Region {
     buffer: Mem,
     bytes: usize,
-    _addresses: Addresses,
-}
-
-enum Addresses {
-    Reserved(ReservedAddresses),
-    /// Pages of its own, and not the heap's, whose addresses can be as small as a kernel's integer
-    /// arguments. Nothing here reads or writes them.
-    HostCopy(MmapMut),
+    /// Nothing here reads or writes them.
+    _pages: Pages,
 }
 
 impl Buffers {
@@ -52,20 +45,17 @@ impl Buffers {
     pub(super) fn allocate(&self, context: &Context, kind: UsmKind, bytes: usize) -> Result<usize> {
         // The extra byte keeps the address one past the end from being another region's.
         let span = bytes.saturating_add(1);
-        let mut addresses = match kind {
-            UsmKind::Device => ReservedAddresses::new(span).map(Addresses::Reserved),
-            _ => MmapMut::map_anon(span).map(Addresses::HostCopy),
+        let pages = match kind {
+            UsmKind::Device => Pages::reserved(span),
+            _ => Pages::zeroed(span),
         }
         .map_err(|cause| error!(OutOfMemory, "the host has no room: {cause}"))?;
-        let start = match &mut addresses {
-            Addresses::Reserved(range) => range.start(),
-            Addresses::HostCopy(pages) => pages.as_mut_ptr().expose_provenance(),
-        };
+        let start = pages.start();
         let buffer = Mem::new(context, CL_MEM_READ_WRITE, bytes)?;
         let region = Region {
             buffer,
             bytes,
-            _addresses: addresses,
+            _pages: pages,
         };
         self.regions.write().insert(start, Arc::new(region));
         Ok(start)

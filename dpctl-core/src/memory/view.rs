@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::{Block, Hold, Memory};
 use crate::cl;
 use crate::device::{Device, MemoryTier};
-use crate::error::{ErrorKind, Result, bail};
+use crate::error::{Error, ErrorKind, Result, bail};
 use crate::os;
 use crate::threads::pool;
 
@@ -23,19 +23,22 @@ impl Memory {
         }
         let block = self.own_range(address, bytes, "the view's range")?;
         let hold = Hold::new(self, &block)?;
-        let view = self.alias(&block, address, bytes).map_err(|error| {
+        let refusal = |error: Error| {
             let doing = format!("cannot view USM on {device} without a copy");
             error.during(ErrorKind::Unsupported, doing)
-        })?;
+        };
+        let view = self.alias(&block, address, bytes).map_err(refusal)?;
         self.backend().export();
         let loan = (self.residency_of(&block)).and_then(|residency| residency.lend(block.address));
         self.on_request(|residency| residency.catch_up(block.address))?;
+        // Wine's OpenCL library takes no callbacks, so it refuses this.
         view.on_destroy(move || {
             drop(loan);
             if !os::is_forked() {
                 pool::JOBS.spawn(Box::new(move || drop(hold)));
             }
-        })?;
+        })
+        .map_err(refusal)?;
         Ok(view)
     }
 

@@ -27,8 +27,8 @@ use self::linux as system;
 #[cfg(target_os = "macos")]
 use self::macos as system;
 pub(crate) use self::system::{
-    EXIT_DROPS_THREAD_LOCALS_FIRST, OPENCL, Protection, ReservedAddresses, after_exit_handlers,
-    at_exit, cpu_features, create_private_folder, drivers_in_registry, exit_has_ended_threads,
+    EXIT_DROPS_THREAD_LOCALS_FIRST, OPENCL, Pages, Protection, after_exit_handlers, at_exit,
+    cpu_features, create_private_folder, drivers_in_registry, exit_has_ended_threads,
     file_size_limit, first_process_with, freed_at_exit, has_nvidia_gpu, in_each_fork,
     intel_cpu_library, is_main_thread, link_folder, open_private_file, path_for_compiler, peek,
     private_temp_folder, thread_name, try_lock, write_at,

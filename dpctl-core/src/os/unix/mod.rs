@@ -1,15 +1,15 @@
 //! What Linux and macOS have in common.
 
-mod addresses;
 pub mod c_runtime;
 mod files;
+mod pages;
 pub mod process;
 
-pub(crate) use self::addresses::ReservedAddresses;
 pub(crate) use self::files::{
     create_private_folder, file_size_limit, link_folder, open_private_file, path_for_compiler,
     private_temp_folder, try_lock, write_at,
 };
+pub(crate) use self::pages::Pages;
 
 /// Whether `exit` drops its thread's thread-locals before it calls any handler.
 pub(crate) const EXIT_DROPS_THREAD_LOCALS_FIRST: bool = true;

@@ -1,9 +1,9 @@
 //! Windows.
 
-mod addresses;
 pub mod c_runtime;
 mod exit;
 mod files;
+mod pages;
 pub mod process;
 
 use std::sync::atomic::{AtomicU32, Ordering};
@@ -15,12 +15,12 @@ use windows_sys::Win32::System::Threading::{
     GetCurrentProcess, GetCurrentThread, GetCurrentThreadId, GetThreadDescription,
 };
 
-pub(crate) use self::addresses::ReservedAddresses;
 pub(crate) use self::exit::{EXIT_DROPS_THREAD_LOCALS_FIRST, at_exit, exit_has_ended_threads};
 pub(crate) use self::files::{
     create_private_folder, file_size_limit, link_folder, open_private_file, path_for_compiler,
     private_temp_folder, try_lock, write_at,
 };
+pub(crate) use self::pages::Pages;
 use super::OpenCl;
 pub(crate) use super::absent::*;
 pub(crate) use super::last_call::after_exit_handlers;

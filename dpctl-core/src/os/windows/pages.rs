@@ -1,23 +1,35 @@
-//! Addresses with no memory behind them.
+//! Ranges of addresses, with or without memory behind them.
 
 use std::{io, ptr};
 
 use windows_sys::Win32::System::Memory::{
-    MEM_RELEASE, MEM_RESERVE, PAGE_NOACCESS, VirtualAlloc, VirtualFree,
+    MEM_COMMIT, MEM_RELEASE, MEM_RESERVE, PAGE_NOACCESS, PAGE_READWRITE, VirtualAlloc, VirtualFree,
 };
 
-/// A range of addresses that nothing else in the process will be given, and that faults when it is
-/// touched. It starts at a page boundary, and takes up no memory.
-pub(crate) struct ReservedAddresses {
+/// Without this flag, Windows may hand out addresses below 4 GiB.
+const MEM_TOP_DOWN: u32 = 0x0010_0000;
+
+/// A range of addresses that nothing else in the process will be given. It starts at a page boundary,
+/// and lies far above the values of a kernel's usual integer arguments, which the heap may not.
+pub(crate) struct Pages {
     start: usize,
 }
 
-impl ReservedAddresses {
-    pub(crate) fn new(bytes: usize) -> io::Result<Self> {
+impl Pages {
+    /// Pages that take up no memory, and fault when they are touched.
+    pub(crate) fn reserved(bytes: usize) -> io::Result<Self> {
+        Self::new(bytes, 0, PAGE_NOACCESS)
+    }
+
+    /// Pages that can be read and written.
+    pub(crate) fn zeroed(bytes: usize) -> io::Result<Self> {
+        Self::new(bytes, MEM_COMMIT, PAGE_READWRITE)
+    }
+
+    fn new(bytes: usize, flags: u32, access: u32) -> io::Result<Self> {
+        let flags = flags | MEM_RESERVE | MEM_TOP_DOWN;
         // SAFETY: the system chooses the addresses, so no existing memory changes.
-        match unsafe { VirtualAlloc(ptr::null(), bytes, MEM_RESERVE, PAGE_NOACCESS) }
-            .expose_provenance()
-        {
+        match unsafe { VirtualAlloc(ptr::null(), bytes, flags, access) }.expose_provenance() {
             0 => Err(io::Error::last_os_error()),
             start => Ok(Self { start }),
         }
@@ -28,9 +40,9 @@ impl ReservedAddresses {
     }
 }
 
-impl Drop for ReservedAddresses {
+impl Drop for Pages {
     fn drop(&mut self) {
-        // SAFETY: this is the range that `new` reserved, and nothing can have been stored in it.
+        // SAFETY: this is the range that `new` made, and we have given out no reference to it.
         unsafe { VirtualFree(ptr::with_exposed_provenance_mut(self.start), 0, MEM_RELEASE) };
     }
 }
