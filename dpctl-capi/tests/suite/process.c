@@ -124,15 +124,24 @@ static void WINAPI use_too_late(void *data) {
     REFUSED(add(late_kernel, late_queue, data, 4, 1, NULL), RUNTIME, "before `main` returns");
     REFUSED(DPCTLQueue_WaitFor(late_queue, UINT64_MAX), RUNTIME, "before `main` returns");
     free_owned();
-    TerminateProcess(GetCurrentProcess(), EXIT_SUCCESS);
+    rmdir(getenv("MARKER"));
 }
 
 TEST(use_after_the_exit_has_ended_the_threads_fails_at_once) {
+    /* The exit status is settled by then, so a child reports success by removing a folder. */
+    if (!getenv("MARKER")) {
+        char marker[1024];
+        snprintf(marker, sizeof marker, "%s/marker-XXXXXX", getenv("TMPDIR"));
+        CHECK(mkdtemp(marker) && setenv("MARKER", marker, 1) == 0);
+        _spawnl(_P_WAIT, __argv[0], "suite", __argv[1], (char *)NULL);
+        CHECK(access(marker, F_OK) != 0);
+        return;
+    }
     late_queue = new_queue(DPCTL_IN_ORDER);
     late_kernel = kernel_named(late_queue, "add");
     CHECK(FlsSetValue(FlsAlloc(use_too_late), shared_ints(late_queue, 4)));
     close_gate(late_queue);
-    ExitProcess(EXIT_FAILURE);
+    ExitProcess(EXIT_SUCCESS);
 }
 
 TEST(a_path_must_be_utf_8) {

@@ -181,7 +181,7 @@ fn changed_options_and_included_files_are_seen() {
             format!("#define NAME {name}\n"),
         )
         .unwrap();
-        let search = format!("-I {}", folder.path().display());
+        let search = format!("-I {}", folder.path().display()).replace('\\', "/");
         assert_eq!(
             only_kernel(&format!("#include \"name.h\"\n{source}"), &search),
             name

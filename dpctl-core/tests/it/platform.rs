@@ -63,6 +63,7 @@ fn assert_no_devices(expected: &[&str]) {
 }
 
 #[test]
+#[cfg(target_os = "linux")]
 fn no_loader_gives_an_empty_list_and_the_remedy() {
     isolated(Setup::new().no_loader(), || {
         assert_no_devices(&[

@@ -1,11 +1,13 @@
 //! Sources with names, macros, include folders and headers.
 
+use std::fs;
 use std::path::Path;
-use std::{env, fs};
 
 use dpctl_core::ErrorKind::{Build, InvalidArgument};
 use dpctl_core::{Arg, Context, KernelBundle, Result, Source, UsmKind};
-use dpctl_test_utils::{Setup, isolated, skip, test_driver};
+#[cfg(unix)]
+use dpctl_test_utils::{Setup, isolated};
+use dpctl_test_utils::{skip, test_driver};
 
 use crate::bundle::new_context;
 use crate::cache::with_empty_cache;
@@ -201,6 +203,7 @@ fn a_file_that_a_header_includes_is_read_every_time() {
 }
 
 #[test]
+#[cfg(unix)]
 fn any_folder_can_be_searched() {
     let (rig, root) = (Rig::new(), tempfile::tempdir().unwrap());
     write(&root.path().join("above.h"), "#define ABOVE 40");
@@ -228,6 +231,7 @@ fn any_folder_can_be_searched() {
 }
 
 #[test]
+#[cfg(unix)]
 fn the_current_folder_hides_nothing_and_the_temporary_one_is_left_clean() {
     let root = tempfile::tempdir().unwrap();
     fs::create_dir(root.path().join("tmp")).unwrap();
@@ -235,7 +239,7 @@ fn the_current_folder_hides_nothing_and_the_temporary_one_is_left_clean() {
         .env("TMPDIR", root.path().join("tmp"))
         .env("ROOT", root.path());
     isolated(setup, || {
-        env::set_current_dir(env::var_os("ROOT").unwrap()).unwrap();
+        std::env::set_current_dir(std::env::var_os("ROOT").unwrap()).unwrap();
         for name in ["./text.h", "./file.h"] {
             write(Path::new(name), "#error the wrong one");
         }
@@ -255,6 +259,7 @@ fn the_current_folder_hides_nothing_and_the_temporary_one_is_left_clean() {
 }
 
 #[test]
+#[cfg(unix)]
 fn a_temporary_folder_that_cannot_be_made_is_named() {
     isolated(Setup::new().env("TMPDIR", "/dev/null/tmp"), || {
         let (context, mut source) = (new_context(), source("#define ANSWER 1"));

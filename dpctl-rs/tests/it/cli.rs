@@ -134,6 +134,7 @@ fn check_passes_on_a_working_device_and_names_the_step_that_fails() {
 }
 
 #[test]
+#[cfg(target_os = "linux")]
 fn check_explains_a_machine_without_a_device() {
     let vendors = tempfile::tempdir().unwrap();
     fs::write(vendors.path().join("gone.icd"), "/nonexistent/libgone.so\n").unwrap();
@@ -154,6 +155,19 @@ fn check_explains_a_machine_without_a_device() {
         &[],
         &["/nonexistent/libOpenCL.so.1", "install"],
     );
+}
+
+#[test]
+#[cfg(windows)]
+fn check_gives_the_advice_for_windows() {
+    let no_loader = Setup::new().no_loader().run(&mut command(&["check"]));
+    check(
+        &no_loader,
+        1,
+        &[],
+        &["brings OpenCL.dll", "graphics driver"],
+    );
+    assert!(!no_loader.stderr.contains("apt install"), "{no_loader}");
 }
 
 #[test]

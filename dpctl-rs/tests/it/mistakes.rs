@@ -288,7 +288,14 @@ fn a_forked_child_gets_an_error_at_once() {
 fn a_machine_without_opencl_has_no_devices_and_a_remedy() {
     for (setup, remedy) in [
         (Setup::new().no_drivers(), "pocl"),
-        (Setup::new().no_loader(), "ocl-icd"),
+        (
+            Setup::new().no_loader(),
+            if cfg!(windows) {
+                "OpenCL.dll"
+            } else {
+                "ocl-icd"
+            },
+        ),
     ] {
         isolated(setup, || {
             assert_eq!(Device::all().unwrap(), []);

@@ -1,7 +1,6 @@
 //! What a trace holds, and which file it goes to. A trace covers its process, so each test has its own.
 #![cfg(feature = "cli")]
 
-use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 use std::{env, fs, thread};
@@ -452,6 +451,7 @@ fn a_file_that_cannot_be_written_gives_one_warning() {
 }
 
 #[test]
+#[cfg(target_os = "linux")]
 fn a_new_run_replaces_a_trace_and_the_processes_of_one_run_do_not() {
     const SPAN: &str = "DPCTL_TEST_SPAN";
     if let Ok(name) = env::var(SPAN) {
@@ -468,16 +468,17 @@ fn a_new_run_replaces_a_trace_and_the_processes_of_one_run_do_not() {
     };
     run("span old");
     run("span first; span second; export OMPI_COMM_WORLD_RANK=3 SLURM_PROCID=0; span ranked");
-    let files = BTreeMap::from_iter(fs::read_dir(&folder).unwrap().map(|entry| {
-        let entry = entry.unwrap();
-        let events = Events::read(&entry.path());
-        let span = events.with("cat", "span")[0];
-        let name = entry.file_name().into_string().unwrap();
-        (
-            span["name"].as_str().unwrap().to_owned(),
-            name.replace(&span["pid"].to_string(), "PID"),
-        )
-    }));
+    let files =
+        std::collections::BTreeMap::from_iter(fs::read_dir(&folder).unwrap().map(|entry| {
+            let entry = entry.unwrap();
+            let events = Events::read(&entry.path());
+            let span = events.with("cat", "span")[0];
+            let name = entry.file_name().into_string().unwrap();
+            (
+                span["name"].as_str().unwrap().to_owned(),
+                name.replace(&span["pid"].to_string(), "PID"),
+            )
+        }));
     let expected = json!({"first": "t.json", "second": "t.PID.json", "ranked": "t.rank3.json"});
     assert_eq!(json!(files), expected);
 }
