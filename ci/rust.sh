@@ -32,3 +32,22 @@ install_rust_sources() {
     conda_forge rust-src "Rust's sources" --no-deps "rust-src=$version" || return
     export __CARGO_TESTS_ONLY_SRC_ROOT=$DPCTL_DEV_CACHE/rust-src/lib/rustlib/src/rust/library
 }
+
+# Puts the workspace's `rust-version` first on the path, with the standard library for Linux on x86-64
+# and aarch64, for macOS on Apple silicon, and for Windows with Microsoft's compiler.
+use_oldest_rust() {
+    local version targets=({x86_64,aarch64}-unknown-linux-gnu aarch64-apple-darwin x86_64-pc-windows-msvc)
+    version=$(sed -n 's/^rust-version = "\(.*\)"/\1.0/p' Cargo.toml)
+    if have micromamba; then
+        local libraries=("${targets[@]/#/rust-std-}")
+        conda_forge rust-oldest "Rust $version for ${targets[*]}" --no-deps \
+            "rust=$version" "${libraries[@]/%/=$version}" || return
+        PATH=$DPCTL_DEV_CACHE/rust-oldest/bin:$PATH
+    else
+        rustup toolchain install "$version" --profile minimal "${targets[@]/#/--target=}" ||
+            cannot "Rust $version comes from micromamba or rustup, and neither has it" || return
+        export RUSTUP_TOOLCHAIN=$version
+    fi
+    CARGO_TARGET_DIR=$(target_dir)/oldest
+    export CARGO_TARGET_DIR
+}
