@@ -77,9 +77,11 @@ class launch_range {
         store(global, global_);
     }
     template <int N>
-    launch_range(const nd_range<N> &groups) noexcept : launch_range(groups.get_global_range()) {
-        has_local_ = true;
-        store(groups.get_local_range(), local_);
+    launch_range(const nd_range<N> &groups) : launch_range(groups.get_global_range()) {
+        // The C interface would take it for no group size at all.
+        if (groups.get_local_range().size() == 0)
+            throw exception(errc::nd_range, "a work-group cannot have an extent of 0");
+        has_local_ = store(groups.get_local_range(), local_);
         has_offset_ = store(groups.get_offset(), offset_);
     }
 

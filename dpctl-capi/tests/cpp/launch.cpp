@@ -34,7 +34,7 @@ TEST(ranges_are_in_sycls_order) {
     CHECK(seen(dpctl::range{2, 3, 5}, 3) == ints{5, 3, 2} && dpctl::range{2, 3, 5}.size() == 30);
     CHECK(seen(dpctl::nd_range{8, 2}, 7) == ints{8, 1, 1, 2, 1, 0, 0});
     CHECK(seen(dpctl::nd_range<2>{{rows, 4}, {3, 2}, {10, 20}}, 7) == ints{4, 6, 1, 2, 3, 20, 10});
-    REFUSED(errc::nd_range, "", seen(dpctl::nd_range{8, 0}, 0));
+    REFUSED(errc::nd_range, "extent of 0", seen(dpctl::nd_range{8, 0}, 0));
     REFUSED(errc::nd_range, "cannot be -6", seen(-rows, 0));
     REFUSED(errc::nd_range, "cannot be -1", seen({2, -1}, 0));
 }

@@ -147,7 +147,7 @@ fn a_kernel_with_local_variables_is_wrapped_only_where_that_is_known_to_work() {
     let swap_beside = |index, other| {
         let rig = Rig::new();
         let x = counting(&rig, 2048);
-        let unused = counting(&rig, 4);
+        let unused = counting(&rig, 1024);
         launch_pair(
             &rig,
             &kernel(&rig, "swap"),
@@ -161,11 +161,11 @@ fn a_kernel_with_local_variables_is_wrapped_only_where_that_is_known_to_work() {
     };
     let swap_at = |index| swap_beside(index, 0);
     // No sub-buffer starts at a buffer's end, so that pointer needs the wrapper on every driver.
-    isolated(forced(Setup::new()), || swap_beside(1, 4).unwrap());
+    isolated(forced(Setup::new()), || swap_beside(1, 1024).unwrap());
     isolated(oclgrind(), || {
         swap_at(1).unwrap();
         assert_refused(
-            swap_beside(1, 4),
+            swap_beside(1, 1024),
             ErrorKind::Unsupported,
             &["`local` variables"],
         );
