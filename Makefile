@@ -1,6 +1,6 @@
 # Names for the scripts in ci/. Each installs what it lacks, and says so.
 
-.PHONY: help demo test check bench races fuzz release install dist
+.PHONY: help demo test check bench races windows aarch64 fuzz release install dist
 
 help:
 	@echo 'make demo    run the demo from Rust and from C'
@@ -8,6 +8,8 @@ help:
 	@echo 'make check   run all that CI runs (STAGES="fmt clippy")'
 	@echo 'make bench   run the benchmarks (BENCHES="jobs c cpp rust python tools", DRIVER=default for a GPU)'
 	@echo 'make races   run the threaded tests under ThreadSanitizer'
+	@echo 'make windows build for Windows, and run the demos and tests under Wine (TESTS="queue::")'
+	@echo 'make aarch64 build for Linux on aarch64, and run the demos under QEMU'
 	@echo 'make fuzz    fuzz each parser (FUZZ_SECONDS=180)'
 	@echo 'make install install the C library and the dpctl command (PREFIX=/usr/local, DESTDIR)'
 	@echo 'make release only build them, for a later sudo make install'
@@ -27,6 +29,12 @@ bench:
 
 races:
 	@ci/races.sh $(TESTS)
+
+windows:
+	@ci/windows.sh $(TESTS)
+
+aarch64:
+	@ci/aarch64.sh
 
 fuzz:
 	@ci/fuzz.sh
