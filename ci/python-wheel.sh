@@ -5,10 +5,12 @@
 # shellcheck source=ci/lib.sh
 source "$(dirname "$0")/lib.sh"
 
-# Fewer passes than this means that tests which Intel's dpctl runs on two cores are being skipped.
-least_passed=1424
-# docs/compatibility.md gives the reason.
-exceptions=test_get_include
+# Fewer passes than these mean that tests which can run on two cores are being skipped.
+declare -A least_passed=([intel]=1424 [pocl]=1424 [rusticl]=1340)
+# docs/compatibility.md gives the reasons.
+declare -A exceptions=([rusticl]="check_profiling_timer_resolution test_sycl_timer_queue_barrier
+    test_sycl_timer_order_manager test_sycl_timer_accumulation check_global_mem_cache_size
+    check_global_mem_cache_line_size test_context_multi_device test_memory_copy_between_contexts")
 
 # fetch_suite FOLDER: only the tests are kept, and they are the same in every wheel.
 # shellcheck disable=SC2317 # `cached` calls it
@@ -24,6 +26,7 @@ need_command c++ g++
 need install_python_tools
 need install_driver pocl
 need install_driver intel
+need install_driver rusticl
 need cached intel-tests "the tests of dpctl 0.22.1" fetch_suite "$DPCTL_DEV_CACHE/intel-tests"
 use_scratch
 
@@ -41,19 +44,20 @@ judge() {
     local status=0
     need use_driver "$1"
     PYTHONPATH=$SCRATCH/installed:$ROOT/ci/python limited 600 "$CPYTHON" -m pytest --quiet -p no:cacheprovider \
-        -p intel_suite --must-fail="$exceptions" --least-passed="$least_passed" \
+        -p intel_suite --must-fail="test_get_include ${exceptions[$1]:-}" --least-passed="${least_passed[$1]}" \
         --basetemp "tmp-$1" tests >"$1.log" 2>&1 || status=1
-    # The two runs go side by side, so each prints its output when it ends.
+    # The runs go side by side, so each prints its output when it ends.
     say "Intel's tests on $1"
     cat "$1.log"
     return "$status"
 }
 
 say "Running Intel's tests"
-judge intel &
-on_intel=$!
-judge pocl &
+runs=()
+for driver in intel pocl rusticl; do
+    judge "$driver" &
+    runs+=($!)
+done
 result=0
-wait $! || result=1
-wait "$on_intel" || result=1
+for run in "${runs[@]}"; do wait "$run" || result=1; done
 exit "$result"

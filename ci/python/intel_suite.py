@@ -4,16 +4,16 @@ import pytest
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
-    parser.addoption("--must-fail", default="", help="the names of the tests that must fail")
+    parser.addoption("--must-fail", default="", help="parts of the names of tests that must fail")
     parser.addoption("--least-passed", type=int, default=0, help="how many tests must pass")
 
 
 def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item]) -> None:
-    names = set(config.getoption("--must-fail").split())
-    if unknown := names - {item.name for item in items}:
-        raise pytest.UsageError(f"--must-fail names tests that do not exist: {sorted(unknown)}")
-    for item in items:
-        if item.name in names:
+    for part in config.getoption("--must-fail").split():
+        named = [item for item in items if part in item.name]
+        if not named:
+            raise pytest.UsageError(f"--must-fail has {part}, which no test's name does")
+        for item in named:
             item.add_marker(pytest.mark.xfail(reason="see docs/compatibility.md", strict=True))
 
 
