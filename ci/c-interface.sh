@@ -127,15 +127,18 @@ check_install() {
     "$prefix/bin/dpctl" --version
 
     cp -r dpctl-capi/examples "$SCRATCH/examples"
-    awk '/^```/ && found { exit } found { print } /^```cpp/ { found = 1 }' docs/cpp.md >"$SCRATCH/examples/axpy.cpp"
+    first_block cpp docs/cpp.md >"$SCRATCH/examples/axpy.cpp"
+    first_block cpp README.md >"$SCRATCH/examples/scale.cpp"
     cd "$SCRATCH/examples"
     read -ra flags < <(PKG_CONFIG_PATH=$prefix/lib/pkgconfig pkg-config --cflags --libs dpctl)
     "${CC:-cc}" -std=c11 "${strict[@]}" demo.c "${flags[@]}" -Wl,-rpath,"$prefix/lib" -o demo
     "${CC:-cc}" -std=c11 "${strict[@]}" clblast.c "${flags[@]}" -Wl,-rpath,"$prefix/lib" -lclblast -lOpenCL -o clblast
-    "${CXX:-c++}" -std=c++17 "${strict[@]}" axpy.cpp "${flags[@]}" -Wl,-rpath,"$prefix/lib" -o axpy
+    for program in axpy scale; do
+        "${CXX:-c++}" -std=c++17 "${strict[@]}" "$program.cpp" "${flags[@]}" -Wl,-rpath,"$prefix/lib" -o "$program"
+    done
     cmake -S cmake -B build -DCMAKE_PREFIX_PATH="$prefix" -DCMAKE_CXX_FLAGS="${strict[*]}" --log-level=WARNING
     cmake --build build
-    for program in ./demo ./axpy build/pipeline build/pipeline-static ./clblast; do limited 300 "$program"; done
+    for program in ./demo ./axpy ./scale build/pipeline build/pipeline-static ./clblast; do limited 300 "$program"; done
     DPCTL_MEMORY_TIER=coarse limited 300 ./clblast
 }
 

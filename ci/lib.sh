@@ -112,6 +112,9 @@ limited() (
     wait $!
 )
 
+# first_block LANGUAGE FILE: prints a Markdown file's first block of code in that language.
+first_block() { awk -v fence="\`\`\`$1" '/^```/ && found { exit } found { print } $0 == fence { found = 1 }' "$2"; }
+
 target_dir() {
     cargo metadata --no-deps --format-version 1 | sed 's/.*"target_directory":"\([^"]*\)".*/\1/'
 }

@@ -42,7 +42,7 @@ dpctl-spirv = { path = "dpctl-spirv" }
 END
 cd "$SCRATCH/packaged"
 mkdir -p outside/src
-awk '/^```/ && found { exit } found { print } /^```rust/ { found = 1 }' "$ROOT/README.md" >outside/src/main.rs
+first_block rust "$ROOT/README.md" >outside/src/main.rs
 cat >outside/Cargo.toml <<END
 [package]
 name = "outside"
