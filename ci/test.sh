@@ -55,22 +55,16 @@ for filter; do
     [[ -n $matches ]] || die "no test matches '$filter'"
 done
 
-summary=()
-result=0
-declare -A skipped_on
-
 # run CONFIGURATION SUITE COMMAND...: runs a suite, and notes its result and the tests that it skipped.
 run() {
-    local configuration=$1 suite=$2 start=$SECONDS verdict=ok skips=$SCRATCH/skips skip
+    local configuration=$1 suite=$2 start=$SECONDS verdict=ok
     say "Testing on $configuration: $suite"
-    : >"$skips"
     (
         need use_driver "$configuration"
-        export DPCTL_CACHE_DIR=$DPCTL_CACHE_DIR/$configuration DPCTL_TEST_SKIP_LOG=$skips
+        export DPCTL_CACHE_DIR=$DPCTL_CACHE_DIR/$configuration DPCTL_TEST_SKIP_LOG=$SCRATCH/skips/$configuration
         "${@:3}"
-    ) || verdict=FAILED result=1
-    summary+=("$(printf '%-9s %-11s %4d s  %s' "$configuration" "$suite" $((SECONDS - start)) "$verdict")")
-    while read -r skip; do skipped_on[$skip]+=" $configuration"; done < <(sort -u "$skips")
+    ) || verdict=FAILED
+    printf '%-9s %-11s %4d s  %s\n' "$configuration" "$suite" $((SECONDS - start)) "$verdict" >>"$SCRATCH/summary"
 }
 
 # nextest FILTERSET ARGUMENT...: the arguments have been seen to match tests in one suite or another.
@@ -79,6 +73,19 @@ nextest() {
     cargo nextest run "${packages[@]}" --cargo-quiet --no-tests=pass --filterset "$1" -- "${@:2}"
 }
 
+python_and_doctests() {
+    for configuration in "${present[@]}"; do
+        run "$configuration" Python limited 900 ci/python-test.sh
+    done
+    run "${present[0]}" doctests limited 600 cargo test "${packages[@]}" --quiet --no-fail-fast --doc
+}
+
+mkdir "$SCRATCH/skips"
+: >"$SCRATCH/skips/default"
+# Tests leave the processor idle much of the time, so these run beside the others.
+{ (($#)) || python_and_doctests; } >"$SCRATCH/beside" 2>&1 &
+beside=$!
+
 driverless="kind(lib) or package(dpctl-spirv)"
 run default unit nextest "$driverless" "$@"
 for configuration in "${present[@]}"; do
@@ -86,18 +93,22 @@ for configuration in "${present[@]}"; do
     # The test driver's own tests are about SVM.
     [[ $configuration != @(buffer|rusticl|oclgrind) ]] || tests+=" and not package(dpctl-test-utils)"
     run "$configuration" "Rust and C" nextest "$tests" "$@"
-    (($#)) || run "$configuration" Python limited 600 ci/python-test.sh
     # A test that chooses its own driver would do the same again.
     export DPCTL_TEST_LATER_CONFIGURATION=1
 done
-(($#)) || run "${present[0]}" doctests limited 600 cargo test "${packages[@]}" --quiet --no-fail-fast --doc
+wait "$beside"
+cat "$SCRATCH/beside"
 
 say "Summary ($SECONDS s in all)"
-printf '%s\n' "${summary[@]}"
+sort "$SCRATCH/summary"
 for configuration in "${!absent[@]}"; do
     printf '%-9s SKIPPED: %s\n' "$configuration" "${absent[$configuration]}"
+done
+declare -A skipped_on
+for skips in "$SCRATCH"/skips/*; do
+    while read -r skip; do skipped_on[$skip]+=" ${skips##*/}"; done < <(sort -u "$skips")
 done
 for skip in "${!skipped_on[@]}"; do
     echo "$skip [${skipped_on[$skip]# }]"
 done | sort
-exit "$result"
+! grep -q 'FAILED$' "$SCRATCH/summary"

@@ -425,8 +425,8 @@ impl Memory {
 
 /// Keeps a block from reuse, even if its allocation is freed, for a user that no fence covers.
 pub(crate) struct Hold {
-    memory: Arc<Memory>,
-    block: Block,
+    pub(super) memory: Arc<Memory>,
+    pub(super) block: Block,
 }
 
 impl Hold {

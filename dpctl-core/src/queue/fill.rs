@@ -13,7 +13,7 @@ use crate::memory::Operand;
 use crate::schedule::{Command, Dependencies, Label, Submission};
 use crate::{os, threads};
 
-const MAX_SEED_BYTES: usize = 64 << 10;
+const MAX_SEED_BYTES: usize = 4 << 20;
 
 /// A checked fill, whose destination stays valid and undisturbed until the command has ended.
 #[derive(Clone)]
@@ -118,8 +118,9 @@ impl Fill {
         let backend = queue.backend();
         let (timeline, start, pattern) = (queue.timeline(), self.to.location, &self.pattern);
         let mut enqueue = |index, step, dependencies| {
-            let (Step::Repeat { bytes, .. } | Step::Double { bytes, .. } | Step::Seed { bytes }) =
-                step;
+            let (Step::Repeat { bytes, .. }
+            | Step::Double { bytes, .. }
+            | Step::Seed { bytes, .. }) = step;
             queue.describe(|| Self::describe_step(index, bytes));
             // SAFETY: `plan` keeps each step aligned and within the checked range, and doubles no more
             // bytes than lie before `offset`, so no copy overlaps.
@@ -138,9 +139,9 @@ impl Fill {
                     Step::Double { offset, bytes } => {
                         timeline.copy(next, start.skip(offset), start, bytes)
                     }
-                    Step::Seed { bytes } => {
+                    Step::Seed { offset, bytes } => {
                         let seed = seed.unwrap_or_default().as_ptr().expose_provenance();
-                        timeline.copy(next, start, Location::Elsewhere(seed), bytes)
+                        timeline.copy(next, start.skip(offset), Location::Elsewhere(seed), bytes)
                     }
                 }
             };

@@ -25,8 +25,8 @@ pub(super) enum Step {
     },
     /// Copies the fill's first `bytes` to `offset`.
     Double { offset: usize, bytes: usize },
-    /// Copies the fill's first `bytes` from the host.
-    Seed { bytes: usize },
+    /// Copies `bytes` from the host's seed to `offset`.
+    Seed { offset: usize, bytes: usize },
 }
 
 /// The steps that fill `bytes` at `address` with a pattern of `period` bytes.
@@ -70,10 +70,14 @@ pub(super) fn plan(
     steps
 }
 
-/// The steps that fill `bytes` by copies alone, starting from `seed` bytes of whole elements.
+/// The steps that fill `bytes` by copies of `seed` bytes of whole elements. None reads what another
+/// writes, since a driver may read ordinary memory before the copy's turn.
 pub(super) fn plan_from_seed(seed: usize, bytes: usize) -> SmallVec<[Step; 4]> {
-    let first = Step::Seed { bytes: seed };
-    iter::once(first).chain(doublings(seed, bytes)).collect()
+    let step = |offset| Step::Seed {
+        offset,
+        bytes: seed.min(bytes - offset),
+    };
+    (0..bytes).step_by(seed).map(step).collect()
 }
 
 /// The steps that extend a fill from `done` bytes, which is not zero, to `total`.

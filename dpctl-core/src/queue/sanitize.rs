@@ -10,7 +10,7 @@ use super::launch::Launch;
 use super::op::Op;
 use crate::arg::Arg;
 use crate::error::Result;
-use crate::memory::{Operand, Reach, Usage};
+use crate::memory::{Operand, Reach, Source, Usage};
 use crate::sanitize;
 use crate::schedule::{Command, Dependencies, Label};
 use crate::signature::DataType;
@@ -68,8 +68,8 @@ impl Queue {
         let mut usage = Usage::begin(self.context().memory(), label, reaches)?;
         let command = match op {
             Op::Launch(launch) => {
-                let inspection = usage.inspection(self.0.device_index)?;
                 let bound = launch.bind(self.device())?;
+                let inspection = usage.inspection(self.0.device_index)?;
                 self.enqueue(&launch.uses.blocks, after, |queue, after| {
                     inspection.enqueue_around(queue, after, |queue, after| {
                         launch.enqueue(&bound, queue, launch.label(), after)
@@ -123,7 +123,10 @@ impl Queue {
 /// The allocations that a copy or fill writes and reads, in whichever context.
 fn operands(to: &Operand, from: Option<&Operand>) -> Vec<Reach> {
     let sides = [(Some(to), true), (from, false)].into_iter();
-    let reach =
-        |(side, may_write): (Option<&Operand>, _)| Some(Reach::whole(side?.block()?, may_write));
+    let reach = |(side, may_write): (Option<&Operand>, _)| match &side?.source {
+        Source::Own(block) => Some(Reach::whole(*block, may_write)),
+        Source::Borrowed(hold) => Some(Reach::borrowed(hold, may_write)),
+        Source::Ordinary => None,
+    };
     sides.filter_map(reach).collect()
 }

@@ -267,7 +267,13 @@ impl Queue {
             let start = side.location.address();
             (reads_early && side.block().is_none()).then(|| start..start.saturating_add(copy.bytes))
         });
-        if read.is_some_and(|addresses| memory.downloads.may_write(addresses)) {
+        // Other code's command may be a download too.
+        let is_in_doubt = |command: &Arc<Command>| {
+            matches!(command.label(), Label::Foreign) && !command.is_settled()
+        };
+        if read.is_some_and(|addresses| {
+            memory.downloads.may_write(addresses) || after.commands.iter().any(is_in_doubt)
+        }) {
             let turn = self.enqueue_marker(after.for_earlier_step())?;
             after
                 .commands
@@ -289,6 +295,9 @@ impl Queue {
             fill.enqueue(queue, &fill.label(), seed.as_deref(), after)
         })?;
         if let Some(seed) = seed {
+            let start = fill.to.location.address();
+            (self.context().memory().downloads)
+                .record(start..start.saturating_add(fill.bytes), &last);
             monitor::after([Arc::clone(&last)], &pool::JOBS, move || drop(seed));
         }
         Ok(last)

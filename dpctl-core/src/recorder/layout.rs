@@ -11,6 +11,8 @@ const MIN_LENGTH: Time = 4;
 const MAX_DRIFT: u64 = 10_000;
 /// How many of its latest slices a lane remembers, for those that are recorded late.
 const LANE_MEMORY: usize = 1024;
+/// The most lanes that commands with estimated times fill.
+const MAX_ESTIMATED_LANES: usize = 16;
 
 /// Where a slice is drawn.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -55,6 +57,10 @@ impl Lane {
             floor: 0,
             busy: VecDeque::new(),
         }
+    }
+
+    fn free_from(&self) -> Time {
+        self.busy.back().map_or(self.floor, |last| last.1)
     }
 
     /// Takes a slice, if the lane is free then.
@@ -179,7 +185,15 @@ impl Layout {
                 let on_host = Time::try_from(i128::from(start) + offset).unwrap_or(0);
                 (on_host.max(ready), end.saturating_sub(start))
             }
-            Stamps::Estimated => (ready, Time::MAX),
+            // Every command of a backlog would get a lane, so the last lane takes the rest in turn.
+            Stamps::Estimated => (
+                ready.max(
+                    lanes
+                        .get(MAX_ESTIMATED_LANES - 1)
+                        .map_or(0, Lane::free_from),
+                ),
+                Time::MAX,
+            ),
             Stamps::Instant => (ready, 0),
         };
         let end = (start.saturating_add(length).min(seen)).max(start + MIN_LENGTH);
@@ -265,6 +279,15 @@ mod tests {
                 assert_eq!((start - submitted, end - start), (20_100, 30_000));
             }
         }
+    }
+
+    #[test]
+    fn a_backlog_with_estimated_times_fills_few_lanes() {
+        let (mut layout, track) = (Layout::default(), queue(false));
+        for index in 0..1000 {
+            layout.place_command(&track, index, 1_000_000 + 100 * index, Stamps::Estimated);
+        }
+        assert_eq!(layout.lanes[&track.id].len(), MAX_ESTIMATED_LANES);
     }
 
     #[test]

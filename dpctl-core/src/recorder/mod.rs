@@ -57,7 +57,8 @@ static RECORDER: AtomicPtr<Mutex<Recorder>> = AtomicPtr::new(ptr::null_mut());
 pub(crate) fn is_on() -> bool {
     #[cold]
     fn find_out(switch: u8) -> bool {
-        switch == ON || with_recorder(|recorder| recorder.is_writing())
+        !os::exit_has_ended_threads()
+            && (switch == ON || with_recorder(|recorder| recorder.is_writing()))
     }
 
     let switch = SWITCH.load(Ordering::Relaxed);
@@ -80,6 +81,10 @@ pub(crate) fn open(file: TraceFile) -> u64 {
 
 /// Ends a recording. `None` if it has ended, or in a fork of the process that began it.
 pub(crate) fn close(id: u64) -> Option<TraceFile> {
+    // A thread that the system has ended may hold the lock.
+    if os::exit_has_ended_threads() {
+        return None;
+    }
     with_recorder(|recorder| {
         recorder.write_batch();
         let index = recorder.outputs.iter().position(|output| output.id == id)?;

@@ -195,7 +195,7 @@ impl OpenSpan {
 impl Drop for Span {
     #[inline]
     fn drop(&mut self) {
-        if let Some(span) = self.0.take() {
+        if let Some(span) = self.0.take().filter(|_| !os::exit_has_ended_threads()) {
             let end = now();
             with_recorder(|recorder| span.end(recorder, end));
         }

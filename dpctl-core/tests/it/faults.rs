@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use dpctl_core::*;
 use dpctl_test_utils::test_driver::{self, Fault};
-use dpctl_test_utils::{Setup, isolated};
+use dpctl_test_utils::{Setup, isolated, skip};
 
 use crate::rig::*;
 
@@ -133,6 +133,9 @@ fn sweep(arm: fn(u64) -> Fault, attempt: impl Fn() -> Result<()>) -> usize {
 }
 
 fn on_every_tier_and_like_nvidia(body: impl Fn()) {
+    if is_rusticl() {
+        skip!("a sweep takes too long on rusticl, and PoCL runs it on the same tier");
+    }
     on_every_tier(Setup::new().test_driver(), &body);
     isolated(like_nvidia(), body);
 }
@@ -243,11 +246,7 @@ fn a_command_that_fails_anywhere_in_the_scenario_leaks_nothing() {
         let failures = sweep(test_driver::fail_command, || scenario(&context, &add));
         assert!(failures > 8, "{failures}");
         drop((context, add));
-        eventually(Default::default(), || held().0);
-        // The test driver keeps each failed event, and one of rusticl's keeps its buffer.
-        if !is_rusticl() {
-            eventually(Default::default(), held);
-        }
+        eventually(Default::default(), held);
     });
 }
 

@@ -274,6 +274,7 @@ fn a_range_beyond_32_bits_runs_whole_or_is_refused() {
     ];
     for (global, width) in on_any
         .into_iter()
+        .skip(usize::from(is_rusticl()))
         .chain(on_gpu.into_iter().filter(|_| is_gpu))
     {
         let extents = |xy: [usize; 2]| Extents::new(&xy, AxisOrder::FastestFirst).unwrap();

@@ -118,6 +118,7 @@ fn plant_every_bug() {
         another_writer_is_not_blamed_on_a_reader,
         a_host_write_before_the_wait_is_found,
         a_host_write_in_its_turn_is_not,
+        another_contexts_fill_is_not_blamed_on_the_host,
         a_write_to_freed_memory_is_found,
         stored_pointers_are_checked_too,
     ] {
@@ -344,6 +345,18 @@ fn a_host_write_in_its_turn_is_not(Bench { rig, .. }: &Bench) {
     is_done.recv().unwrap();
     rig.add(&rig.queue, &data, 1, &[]).wait().unwrap();
     assert_eq!(host.words(), [113, 3, 3, 3]);
+}
+
+fn another_contexts_fill_is_not_blamed_on_the_host(Bench { rig, .. }: &Bench) {
+    if rig.context.memory_tier() <= MemoryTier::CoarseSvm {
+        return;
+    }
+    let (data, other) = (rig.words(UsmKind::Shared, 4, 0), Rig::new());
+    let added = rig.add(&rig.queue, &data, 1, &[]);
+    let filled = fill(&other.queue, data.as_ptr(), &[0], 4, &[&added]);
+    filled.unwrap().wait().unwrap();
+    rig.queue.wait().unwrap();
+    assert_eq!(Host::of(&data).words(), [0, 1, 1, 1]);
 }
 
 fn a_write_to_freed_memory_is_found(bench: &Bench) {

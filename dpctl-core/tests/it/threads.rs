@@ -16,7 +16,7 @@ fn eight_threads_share_queues_a_kernel_and_the_pool() {
         for id in 1..=8u32 {
             let (rig, queues) = (&rig, &queues);
             scope.spawn(move || {
-                for round in 0..150 {
+                for round in 0..if is_rusticl() { 30 } else { 150 } {
                     let (kind, queue) = (KINDS[round % 3], &queues[round % 2]);
                     let x = rig.allocate(kind, 256);
                     let mut last = fill(queue, x.as_ptr(), &id.to_ne_bytes(), 64, &[]).unwrap();

@@ -382,6 +382,15 @@ fn an_upload_sends_what_the_download_before_it_fetches() {
             up.unwrap().wait().unwrap();
             assert_eq!(rig.download(&y)[..4], [round; 4]);
         }
+        // Once other code has the context, it is the driver that fills ordinary memory.
+        rig.context.native(false).unwrap();
+        for round in 1..=40u32 {
+            rig.add(&rig.queue, &x, 1, &[]);
+            fill(&rig.queue, between, &round.to_ne_bytes(), 8, &[]).unwrap();
+            copy(&rig.queue, y.as_ptr(), between, 32, &[]).unwrap();
+            rig.queue.wait().unwrap();
+            assert_eq!(rig.download(&y), [round; 8]);
+        }
     };
     for tier in ["coarse", "buffer"] {
         let setup = Setup::new()

@@ -16,13 +16,17 @@ cdef extern from *:
     static _Thread_local int holds_depth;
     static void lock_holds(void) { if (holds_depth++ == 0) PyMutex_Lock(&holds_mutex); }
     static void unlock_holds(void) { if (--holds_depth == 0) PyMutex_Unlock(&holds_mutex); }
+    static void reset_holds_lock(void) { if (holds_depth == 0) holds_mutex = (PyMutex){0}; }
     #else
+    #define reset_holds_lock()
     #define lock_holds()
     #define unlock_holds()
     #endif
     """
     void lock_holds()
     void unlock_holds()
+    # For a forked child, which lacks the thread that may hold the lock.
+    void reset_holds_lock()
 
 
 cdef enum:

@@ -21,12 +21,13 @@ include "_holds.pxi"
 cdef unsigned long main_thread = threading.main_thread().ident
 
 
-def _become_main_thread():
+def _adapt_to_fork():
     global main_thread
     main_thread = PyThread_get_thread_ident()
+    reset_holds_lock()
 
 
-os.register_at_fork(after_in_child=_become_main_thread)
+os.register_at_fork(after_in_child=_adapt_to_fork)
 
 
 cdef int wait_one_slice(c.DPCTLSyclEventRef event, c.DPCTLSyclQueueRef queue) except -1:

@@ -6,12 +6,14 @@ use std::sync::{Arc, Weak};
 use super::ledger::{self, Record};
 use super::watch;
 use crate::error::Result;
-use crate::memory::{Block, Memory};
+use crate::memory::{Block, Hold, Memory};
 use crate::schedule::{Command, Label};
 
 /// Some bytes that a command is given.
 pub(crate) struct Reach {
     pub(crate) block: Block,
+    /// The id of the block's context, if that is not the command's.
+    owner: Option<usize>,
     pub(crate) addresses: Range<usize>,
     pub(crate) may_write: bool,
     /// Words for the kernel's parameter, if they are an argument.
@@ -25,10 +27,19 @@ impl Reach {
     pub(crate) fn whole(block: Block, may_write: bool) -> Self {
         Self {
             block,
+            owner: None,
             addresses: block.start..block.start + block.len,
             may_write,
             parameter: None,
             scalar_bytes: 1,
+        }
+    }
+
+    /// All of an allocation of another context.
+    pub(crate) fn borrowed(hold: &Hold, may_write: bool) -> Self {
+        Self {
+            owner: Some(hold.memory.backend().id()),
+            ..Self::whole(hold.block, may_write)
         }
     }
 }
@@ -51,6 +62,11 @@ impl Writers {
 
     pub(super) fn have_ended(&mut self) -> bool {
         let has_ended = |command: &Weak<Command>| command.upgrade().is_none_or(|c| c.is_settled());
+        if self.listed.len() == self.listed.capacity() {
+            self.listed.retain(|command| !has_ended(command));
+            // Room for as many again keeps the cost of this scan constant for each command.
+            self.listed.reserve(self.listed.len());
+        }
         while self.listed.last().is_some_and(has_ended) {
             self.listed.pop();
         }
@@ -97,7 +113,10 @@ impl<'a> Usage<'a> {
         };
         reaches.sort_by_key(|reach| reach.block.address);
         for reach in reaches {
-            let key = (memory.backend().id(), reach.block.address);
+            let key = (
+                reach.owner.unwrap_or(memory.backend().id()),
+                reach.block.address,
+            );
             match usage.used.last_mut() {
                 Some(used) if used.record.key == key => used.reaches.push(reach),
                 _ => usage.used.extend(ledger::find(key).map(|record| Used {
@@ -128,7 +147,11 @@ impl<'a> Usage<'a> {
 
     /// The command has ended, which the program cannot know yet.
     pub(crate) fn ended(self) {
-        for Used { record, .. } in &self.used {
+        let own = self
+            .used
+            .iter()
+            .filter(|used| used.record.key.0 == self.memory.backend().id());
+        for Used { record, .. } in own {
             let residency = self.memory.residency_of(&record.block);
             if self.memory.keeps_host_bytes(&record.block)
                 && residency.is_none_or(|residency| residency.is_on_device(record.block.address))

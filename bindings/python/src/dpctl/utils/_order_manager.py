@@ -48,9 +48,13 @@ class _EventLog:
     def _forget_some_successes(self) -> None:
         checks = _CHECKS_PER_RECORD
         for _ in range(len(self._turns)):
+            # A destructor that runs here may wait, and so forget events.
+            if not self._turns:
+                break
             number = self._turns.popleft()
-            if self._events[number]._has_succeeded():
-                del self._events[number]
+            event = self._events.get(number)
+            if event is None or event._has_succeeded():
+                self._events.pop(number, None)
                 continue
             self._turns.append(number)
             checks -= 1
