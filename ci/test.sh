@@ -92,6 +92,10 @@ for configuration in "${present[@]}"; do
     tests="not ($driverless)"
     # The test driver's own tests are about SVM.
     [[ $configuration != @(buffer|rusticl|oclgrind) ]] || tests+=" and not package(dpctl-test-utils)"
+    # These two have PoCL's compiler, on which its own configuration runs the tests of building.
+    if [[ $configuration == @(discrete|buffer) && " ${present[*]} " == *" pocl "* ]]; then
+        tests+=" and not test(/^(bundle|cache|source|parameter_types|cli::build|unregistered)(::|_)/)"
+    fi
     run "$configuration" "Rust and C" nextest "$tests" "$@"
     # A test that chooses its own driver would do the same again.
     export DPCTL_TEST_LATER_CONFIGURATION=1

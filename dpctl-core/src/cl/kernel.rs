@@ -39,8 +39,8 @@ impl Kernel {
         }
     }
 
-    /// One for each kernel of a built program. Unlike the program's list of names, this is right
-    /// whichever of the context's devices it was built for.
+    /// One for each kernel of a built program. On Intel's GPUs this, unlike the program's list of names, is
+    /// right whichever of the context's devices it was built for.
     pub(crate) fn all_of(program: &Program) -> Result<Vec<Self>> {
         // SAFETY: the program is live, and `ids` passes a buffer of the stated length.
         let kernels = info::ids(|len, kernels, count| unsafe {

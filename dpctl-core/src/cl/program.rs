@@ -6,8 +6,8 @@ use std::ptr;
 use opencl_sys::{
     CL_BUILD_SUCCESS, CL_PROGRAM_BINARIES, CL_PROGRAM_BINARY_SIZES,
     CL_PROGRAM_BUILD_GLOBAL_VARIABLE_TOTAL_SIZE, CL_PROGRAM_BUILD_LOG, CL_PROGRAM_BUILD_STATUS,
-    CL_PROGRAM_CONTEXT, CL_PROGRAM_DEVICES, CL_PROGRAM_NUM_KERNELS, cl_build_status, cl_context,
-    cl_device_id, cl_uint,
+    CL_PROGRAM_CONTEXT, CL_PROGRAM_DEVICES, CL_PROGRAM_KERNEL_NAMES, CL_PROGRAM_NUM_KERNELS,
+    cl_build_status, cl_context, cl_device_id, cl_uint,
 };
 
 use super::{Context, Device, Program, call, create, info};
@@ -106,6 +106,13 @@ impl Program {
     /// The program must be built.
     pub(crate) fn kernel_count(&self) -> Result<usize> {
         info::value(self.query(CL_PROGRAM_NUM_KERNELS))
+    }
+
+    /// The program must be built.
+    pub(crate) fn kernel_names(&self) -> Result<Vec<String>> {
+        let names = info::string(self.query(CL_PROGRAM_KERNEL_NAMES))?;
+        let names = names.split(';').filter(|name| !name.is_empty());
+        Ok(names.map(str::to_owned).collect())
     }
 
     pub(crate) fn is_built_for(&self, device: &Device) -> Result<bool> {

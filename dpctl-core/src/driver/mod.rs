@@ -134,8 +134,9 @@ pub(crate) struct Workarounds {
     /// It answers a bad option as it does bad source, with this in the log and no word of the option.
     /// We name the options in the error.
     pub(crate) log_of_bad_options: Option<&'static str>,
-    /// Asking for the kernels of a program that has none may crash or fail. We count them first. That is
-    /// not harmless: some drivers count those of the context's first device alone.
+    /// Asking for the kernels of a program that has none may crash or fail, and making all at once may
+    /// give none for a sub-device. We count them first, and make each by its name. That is not harmless:
+    /// some drivers count and name those of the context's first device alone.
     pub(crate) names_need_kernels: bool,
     /// A program is invalid after its last release, though its kernels live on. We learn what we can
     /// about such a kernel from the kernel alone.

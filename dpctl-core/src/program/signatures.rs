@@ -13,9 +13,15 @@ use crate::signature::{DataType, Parameter, ParameterKind, Signature};
 
 /// The signatures of all the kernels of a built program.
 pub(super) fn of_program(program: &cl::Program, driver: &Driver) -> Result<Vec<Signature>> {
-    let all = || match driver.workarounds.names_need_kernels && program.kernel_count()? == 0 {
-        true => Ok(Vec::new()),
-        false => cl::Kernel::all_of(program),
+    let all = || {
+        if !driver.workarounds.names_need_kernels {
+            return cl::Kernel::all_of(program);
+        }
+        if program.kernel_count()? == 0 {
+            return Ok(Vec::new());
+        }
+        let names = program.kernel_names()?;
+        (names.iter().map(|name| cl::Kernel::new(program, name))).collect()
     };
     match all() {
         // To some drivers, a program without kernels is not executable.

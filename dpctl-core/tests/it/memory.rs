@@ -219,10 +219,7 @@ fn cached_and_deferred_memory_is_given_back_before_an_allocation_fails() {
 
 #[test]
 fn an_allocation_gets_the_memory_that_another_thread_is_collecting() {
-    if is_on_buffer_tier() {
-        skip!("a driver may destroy a released buffer later, so the budget is not exact");
-    }
-    isolated(Setup::new().test_driver(), || {
+    isolated(Setup::new().driver(Driver::Pocl).test_driver(), || {
         let rig = Rig::new();
         test_driver::set_budget(Some(MIB as u64));
         // The other thread either caches the freed block, or gives it back to the driver.
@@ -237,6 +234,7 @@ fn an_allocation_gets_the_memory_that_another_thread_is_collecting() {
                 drop(gate);
                 while !large.is_finished() {
                     rig.context.pool_stats().unwrap();
+                    std::thread::yield_now();
                 }
             });
         }
