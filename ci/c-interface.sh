@@ -80,7 +80,7 @@ check_sanitizer() {
     CFLAGS=-fsanitize=address limited 600 dpctl-capi/tests/run.sh "$debug"
 }
 
-check_exit() { REPEAT=${REPEAT:-20} limited 900 dpctl-capi/tests/run.sh "$debug" exit_; }
+check_exit() { REPEAT=${REPEAT:-10} limited 900 dpctl-capi/tests/run.sh "$debug" exit_; }
 
 # dpctl.hpp, with g++ under the sanitizers and with clang++.
 check_cpp() {

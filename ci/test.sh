@@ -9,7 +9,7 @@
 # shellcheck source=ci/lib.sh
 source "$(dirname "$0")/lib.sh"
 
-read -ra configurations <<<"${DRIVERS:-pocl intel discrete buffer rusticl}"
+read -ra configurations <<<"${DRIVERS:-pocl discrete buffer rusticl}"
 required=${REQUIRE:-pocl discrete buffer}
 # These two have stages of their own in .ci/run.
 packages=(--workspace --exclude xtask --exclude dpctl-growth --all-features)
@@ -75,6 +75,8 @@ nextest() {
 
 python_and_doctests() {
     for configuration in "${present[@]}"; do
+        # One version of PoCL is enough for these.
+        [[ $configuration != pocl7 || " ${present[*]} " != *" pocl "* ]] || continue
         run "$configuration" Python limited 900 ci/python-test.sh
     done
     run "${present[0]}" doctests limited 600 cargo test "${packages[@]}" --quiet --no-fail-fast --doc
@@ -86,15 +88,25 @@ mkdir "$SCRATCH/skips"
 { (($#)) || python_and_doctests; } >"$SCRATCH/beside" 2>&1 &
 beside=$!
 
+# In a run that has `pocl`, these configurations leave out slow tests that say little more there.
+building='bundle::|cache::|source::|parameter_types::|cli::build|unregistered::'
+repeating='threads::a_long_|queue::thousands_|queue::a_queue_is_released|queue::a_queue_may_be_dropped|waits::many_'
+declare -A left_to_pocl=(
+    [intel]='cache::the_folder|unregistered::'
+    [discrete]=$building
+    [buffer]="$building|$repeating"
+    [rusticl]="$repeating|cache::|cli::build|unregistered::|burst::|eager::|loss::|model::.*sanitizer"
+    [pocl7]="$repeating|cache::the_folder|cli::|unregistered::|buffer_tier::|faults::|model::.*sanitizer"
+)
+
 driverless="kind(lib) or package(dpctl-spirv)"
 run default unit nextest "$driverless" "$@"
 for configuration in "${present[@]}"; do
     tests="not ($driverless)"
     # The test driver's own tests are about SVM.
     [[ $configuration != @(buffer|rusticl|oclgrind) ]] || tests+=" and not package(dpctl-test-utils)"
-    # These two have PoCL's compiler, on which its own configuration runs the tests of building.
-    if [[ $configuration == @(discrete|buffer) && " ${present[*]} " == *" pocl "* ]]; then
-        tests+=" and not test(/^(bundle|cache|source|parameter_types|cli::build|unregistered)(::|_)/)"
+    if [[ " ${present[*]} " == *" pocl "* && -n ${left_to_pocl[$configuration]:-} ]]; then
+        tests+=" and not test(/^(${left_to_pocl[$configuration]})/)"
     fi
     run "$configuration" "Rust and C" nextest "$tests" "$@"
     # A test that chooses its own driver would do the same again.

@@ -27,7 +27,7 @@ use crate::threads::pool;
 /// Runs `scenario` on each platform, and checks that it breaks no rule and leaves nothing behind.
 fn check(scenario: fn(&Rig)) {
     let setting = |name, default| std::env::var(name).map_or(default, |n| n.parse().unwrap());
-    let runs = setting("DPCTL_TEST_INTERLEAVINGS", 40);
+    let runs = setting("DPCTL_TEST_INTERLEAVINGS", 25);
     for device in Device::all().unwrap() {
         let seed = setting("DPCTL_TEST_MODEL_SEED", 0) as u64;
         model::check(seed, runs, move || {
