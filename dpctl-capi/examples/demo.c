@@ -6,7 +6,7 @@
 #include <stdlib.h>
 
 /* C (M x N) = A (M x K) * B (K x N). No size is a multiple of the tile. */
-enum { M = 300, K = 170, N = 250, TILE = 16, GROUP = 64, GROUPS = 32 };
+enum { M = 100, K = 50, N = 70, TILE = 16, GROUP = 64, GROUPS = 32 };
 
 static const char *SOURCE =
     "kernel void multiply(global const float *a, global const float *b, global float *c,\n"

@@ -6,9 +6,9 @@ const SOURCE: &str = concat!(
     include_str!("kernels/matmul.cl"),
     include_str!("kernels/reduce.cl")
 );
-const ROWS: usize = 300;
-const INNER: usize = 170;
-const COLUMNS: usize = 250;
+const ROWS: usize = 100;
+const INNER: usize = 50;
+const COLUMNS: usize = 70;
 const TILE: usize = 16;
 const GROUP: usize = 128;
 

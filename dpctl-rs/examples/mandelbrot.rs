@@ -21,8 +21,6 @@ const SOURCE: &str = "
         uchar3 rgb = n == frame.limit ? (uchar3)0 : convert_uchar3_sat(colour);
         pixels[y * get_global_size(0) + x] = (uchar4)(rgb, 255);
     }";
-const WIDTH: usize = 1200;
-const HEIGHT: usize = 900;
 
 #[derive(Clone, Copy, bytemuck::NoUninit)]
 #[repr(C)]
@@ -35,12 +33,15 @@ struct Frame {
 
 fn main() -> Result<(), Box<dyn Error>> {
     let queue = Queue::new()?;
+    // Oclgrind interprets kernels, so it gets a small problem.
+    let is_slow = queue.device().platform().name() == "Oclgrind";
+    let (width, height) = if is_slow { (120, 90) } else { (1200, 900) };
     let mandelbrot = queue.compile(SOURCE)?.kernel("mandelbrot")?;
-    let mut pixels = SharedBuffer::<[u8; 4]>::zeroed(&queue, WIDTH * HEIGHT)?;
+    let mut pixels = SharedBuffer::<[u8; 4]>::zeroed(&queue, width * height)?;
     let frame = Frame {
         left: -2.2,
         top: 1.2,
-        step: 3.2 / WIDTH as f32,
+        step: 3.2 / width as f32,
         limit: 300,
     };
 
@@ -48,7 +49,7 @@ fn main() -> Result<(), Box<dyn Error>> {
     unsafe {
         queue.launch(
             &mandelbrot,
-            Range::xy(WIDTH, HEIGHT),
+            Range::xy(width, height),
             (Value(frame), &mut pixels),
         )?
     };
@@ -66,7 +67,7 @@ fn main() -> Result<(), Box<dyn Error>> {
         .nth(1)
         .unwrap_or_else(|| "mandelbrot.png".to_owned());
     let file = File::create_new(&path).map_err(|error| format!("cannot create {path}: {error}"))?;
-    let mut encoder = png::Encoder::new(file, WIDTH as u32, HEIGHT as u32);
+    let mut encoder = png::Encoder::new(file, width as u32, height as u32);
     encoder.set_color(png::ColorType::Rgba);
     encoder.set_compression(png::Compression::Fast);
     let mut writer = encoder.write_header()?;

@@ -5,12 +5,14 @@ use dpctl::{KernelBundle, Queue, Range, SharedBuffer, Timer};
 const SOURCE: &str = include_str!("kernels/matmul.cl");
 
 fn main() -> dpctl::Result<()> {
-    let (rows, inner, columns) = (500, 300, 400);
     let queue = Queue::builder().profiling(true).build()?;
     if queue.device().info().profiling_timer_resolution == 0 {
         eprintln!("this driver has no clock");
         std::process::exit(77);
     }
+    // Oclgrind interprets kernels, so it gets a small problem.
+    let is_slow = queue.device().platform().name() == "Oclgrind";
+    let [rows, inner, columns] = [500, 300, 400].map(|size| if is_slow { size / 10 } else { size });
     let tile = queue.device().info().max_work_group_size.isqrt().min(16);
     let bundle = KernelBundle::from_source(SOURCE)
         .define("TILE", tile)

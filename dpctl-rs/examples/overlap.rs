@@ -15,21 +15,23 @@ const SOURCE: &str = "
         }
         data[get_global_id(0)] = value;
     }";
-const LEN: usize = 1 << 22;
-const CHUNK: usize = LEN / 8;
 
 fn main() -> dpctl::Result<()> {
     let (upload, compute, download) = (Queue::new()?, Queue::new()?, Queue::new()?);
+    // Oclgrind interprets kernels, so it gets a small problem.
+    let is_slow = compute.device().platform().name() == "Oclgrind";
+    let len: usize = if is_slow { 1 << 12 } else { 1 << 22 };
+    let chunk_len = len / 8;
     let scramble = compute.compile(SOURCE)?.kernel("scramble")?;
 
-    let input = HostBuffer::from_slice(&upload, &Vec::from_iter(0..LEN as u32))?;
-    let mut work = DeviceBuffer::<u32>::zeroed(&compute, LEN)?;
-    let mut output = HostBuffer::<u32>::zeroed(&download, LEN)?;
+    let input = HostBuffer::from_slice(&upload, &Vec::from_iter(0..len as u32))?;
+    let mut work = DeviceBuffer::<u32>::zeroed(&compute, len)?;
+    let mut output = HostBuffer::<u32>::zeroed(&download, len)?;
 
     let start = Instant::now();
-    let sources = input.view(..)?.chunks(CHUNK)?;
-    let chunks = work.view_mut(..)?.chunks(CHUNK)?;
-    let results = output.view_mut(..)?.chunks(CHUNK)?;
+    let sources = input.view(..)?.chunks(chunk_len)?;
+    let chunks = work.view_mut(..)?.chunks(chunk_len)?;
+    let results = output.view_mut(..)?.chunks(chunk_len)?;
     for ((source, mut chunk), result) in sources.zip(chunks).zip(results) {
         upload.copy(&mut chunk, source)?;
         // SAFETY: each work-item touches its own element of `chunk`.
@@ -47,7 +49,7 @@ fn main() -> dpctl::Result<()> {
     let on_host =
         |seed: u32| (0..16).fold(seed, |v, _| v.wrapping_mul(2_654_435_761).rotate_left(13));
     assert!(
-        (0..LEN)
+        (0..len)
             .step_by(101)
             .all(|i| output[i] == on_host(i as u32))
     );

@@ -1,4 +1,4 @@
-//! Adds up a million numbers in local memory, in passes that never return to the host.
+//! Adds up 100,000 numbers in local memory, in passes that never return to the host.
 
 use dpctl::{DeviceBuffer, Local, Queue, Range};
 
@@ -10,7 +10,7 @@ fn main() -> dpctl::Result<()> {
             .typed::<(u32, &[f32], &mut [f32], Local<f32>)>("reduce")?;
     let group = 1 << reduce.kernel().info().work_group_size.clamp(2, 256).ilog2();
 
-    let numbers: Vec<f32> = (0..1_000_003).map(|i| (i % 10) as f32).collect();
+    let numbers: Vec<f32> = (0..100_003).map(|i| (i % 10) as f32).collect();
     let mut values = queue.upload(&numbers)?;
     while values.len() > 1 {
         let mut sums = DeviceBuffer::zeroed(&queue, values.len().div_ceil(group))?;
