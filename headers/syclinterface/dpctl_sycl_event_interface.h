@@ -220,8 +220,8 @@ DPCTL_API __dpctl_give DPCTLEventVectorRef DPCTLEvent_GetWaitList(
  * The power to end a new event of `context`. Commands of any queue can depend on that event, and so
  * wait for something outside the library without holding a thread.
  *
- * Some drivers run every queue in order. So a command that depends on it may hold back all later ones
- * of its queue, and work that must end first needs another queue.
+ * Some drivers run every queue in order. So a command that depends on it may hold back all later
+ * ones of its queue, and work that must end first needs another queue.
  *
  * Free the result with `DPCTLUserEvent_Delete`. Returns NULL on failure.
  */
