@@ -191,18 +191,17 @@ fn a_callers_pair_is_used_and_removed_and_either_side_may_release_first() {
             drop((context, queue));
             foreign.inspect(Foreign::finish);
 
-            // A shared queue lets go once its last marker has ended.
+            // A shared queue lets go once its last marker has ended, and a driver may destroy a
+            // buffer some time after its release.
+            let held = || {
+                let counters = test_driver::counters();
+                (counters.live, counters.allocations)
+            };
             let start = Instant::now();
-            while test_driver::counters().live != baseline && start.elapsed() < PATIENCE {
+            while held() != (baseline, 0) && start.elapsed() < PATIENCE {
                 thread::sleep(Duration::from_millis(5));
             }
-            assert_eq!(
-                (
-                    test_driver::counters().live,
-                    test_driver::counters().allocations
-                ),
-                (baseline, 0)
-            );
+            assert_eq!(held(), (baseline, 0));
         }
     });
 }
