@@ -123,12 +123,19 @@ extern "C" fn DPCTLTrackedMemory_AddUser(
 }
 
 /// Lets commands read `range` again after a write to it has failed. Until this is called, or until the
-/// bytes are overwritten, those commands fail too.
+/// bytes are overwritten, those commands fail too. `reader` is the read that told the caller of the
+/// failure, and a write that was submitted after it keeps its own. NULL clears every failure so far.
 #[unsafe(no_mangle)]
-extern "C" fn DPCTLTrackedMemory_ClearFailure(range: Option<&DPCTLTrackedRange>) {
+extern "C" fn DPCTLTrackedMemory_ClearFailure(
+    range: Option<&DPCTLTrackedRange>,
+    reader: DPCTLSyclEventRef,
+) {
     guard(|| {
         let (memory, bytes) = range.ok_or(Failure::Null("range"))?.resolve()?;
-        memory.clear_failure(&bytes);
+        match reader.optional() {
+            Some(reader) => memory.clear_failure_behind(&bytes, reader),
+            None => memory.clear_failure(&bytes),
+        }
         Ok(())
     })
 }

@@ -183,7 +183,7 @@ class queue : public detail::object<queue, DPCTLQueue_Copy, DPCTLQueue_Delete, D
             copied.wait();
         } catch (...) {
             DPCTLTrackedRange bytes = from.tracked_range();
-            DPCTLTrackedMemory_ClearFailure(&bytes);
+            DPCTLTrackedMemory_ClearFailure(&bytes, copied.handle());
             throw;
         }
     }

@@ -157,9 +157,13 @@ DPCTL_API bool DPCTLTrackedMemory_AddUser(
 
 /**
  * Lets commands read `range` again after a write to it has failed. Until this is called, or until
- * the bytes are overwritten, those commands fail too.
+ * the bytes are overwritten, those commands fail too. `reader` is the read that told the caller of
+ * the failure, and a write that was submitted after it keeps its own. NULL clears every failure so
+ * far.
  */
-DPCTL_API void DPCTLTrackedMemory_ClearFailure(const DPCTLTrackedRange *range);
+DPCTL_API void DPCTLTrackedMemory_ClearFailure(
+    const DPCTLTrackedRange *range,
+    __dpctl_keep DPCTLSyclEventRef reader);
 
 /**
  * Copies an array of `rank` axes, at most 64, whose elements have `element_size` bytes. Each end

@@ -292,7 +292,7 @@ TEST(null_pointers_and_unlisted_enums_give_the_failure_value) {
     SWEEP(NULL, DPCTLTrackedMemory_Lend(P(tracked)));
     SWEEP(NULL, DPCTLTrackedMemory_GetPendingEvents(P(tracked), true));
     SWEEP(false, DPCTLTrackedMemory_AddUser(P(&range), P(queue), P(event), true));
-    SWEEP_VOID(DPCTLTrackedMemory_ClearFailure(P(&range)));
+    SWEEP_VOID(DPCTLTrackedMemory_ClearFailure(P(&range), NULL));
     SWEEP(NULL, DPCTLQueue_CopyStrided(P(queue), P(&operand), P(&operand), 4, P(&one), 1,
                                        P(&event), 1, 0));
     operand.strides = NULL;

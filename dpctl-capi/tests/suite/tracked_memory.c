@@ -93,7 +93,29 @@ TEST(a_failed_write_fails_readers_until_it_is_cleared) {
     CHECK_ERROR(RUNTIME, "host task");
     WAIT(add_ten(queue, all, 0, 4, NULL));
     CHECK_ERROR(RUNTIME, "host task");
-    DPCTLTrackedMemory_ClearFailure(&all);
+    DPCTLTrackedMemory_ClearFailure(&all, NULL);
+    CHECK(holds(queue, all.memory, (int[]){1, 2, 3, 4}));
+}
+
+TEST(a_reader_clears_only_the_failure_that_it_met) {
+    DPCTLSyclQueueRef queue = new_queue(0);
+    DPCTLTrackedRange all = {tracked_ints(queue, DPCTL_USM_DEVICE), 0, 16};
+    DPCTLSyclEventRef failed = OWN(DPCTLQueue_SubmitHostTask(queue, give_up, NULL, NULL, 0));
+    DPCTLEvent_Wait(failed);
+    CHECK_ERROR(RUNTIME, "host task");
+    int values[4];
+    DPCTLStridedOperand to = {NULL, (size_t)values, DENSE}, from = {all.memory, 0, DENSE};
+    DPCTLSyclEventRef reads[2];
+    for (int i = 0; i < 2; ++i) {
+        OWN(DPCTLQueue_FillStrided(queue, &from, &i, sizeof i, &FOUR, 1, &failed, 1));
+        reads[i] = OWN(DPCTLQueue_CopyStrided(queue, &to, &from, 4, &FOUR, 1, NULL, 0, 0));
+        DPCTLEvent_Wait(reads[i]);
+        CHECK_ERROR(RUNTIME, "host task");
+    }
+    DPCTLTrackedMemory_ClearFailure(&all, reads[0]);
+    WAIT(DPCTLQueue_CopyStrided(queue, &to, &from, 4, &FOUR, 1, NULL, 0, 0));
+    CHECK_ERROR(RUNTIME, "host task");
+    DPCTLTrackedMemory_ClearFailure(&all, reads[1]);
     CHECK(holds(queue, all.memory, (int[]){1, 2, 3, 4}));
 }
 

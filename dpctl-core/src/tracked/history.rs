@@ -262,6 +262,16 @@ impl History {
         self.forget(bytes, |segment| segment.writers.0.retain(stays));
     }
 
+    /// Forgets the ended writes to `bytes` that were recorded before `mark`.
+    pub(super) fn forget_ended_writers_before(&mut self, bytes: &Range<usize>, mark: Mark) {
+        let stays = |(writer, recorded): &mut User| !(writer.is_settled() && *recorded < mark);
+        self.forget(bytes, |segment| segment.writers.0.retain(stays));
+    }
+
+    pub(super) fn now(&self) -> Mark {
+        self.now
+    }
+
     /// What the host must wait for before it uses all the memory. Only writers pass on their failure.
     pub(super) fn before_host(&self, writes: bool) -> Events {
         let mut events = Events::new();

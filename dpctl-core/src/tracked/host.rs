@@ -121,7 +121,9 @@ impl TrackedMemory {
 
     fn wait_for_commands(&self, writes: bool) -> Result<()> {
         os::check_not_forked()?;
-        let events: Events = self.0.history.lock().before_host(writes);
+        let history = self.0.history.lock();
+        let (events, mark): (Events, _) = (history.before_host(writes), history.now());
+        drop(history);
         check_task_can_wait(|| events.iter().map(|e| e.command().clone()).collect())?;
         // A failed reader did no harm here, and its queue reports it.
         let wait = |event: &Event| match event.passes_failure() {
@@ -129,7 +131,8 @@ impl TrackedMemory {
             false => event.wait_quietly(),
         };
         let outcome = events.iter().map(wait).fold(Ok(()), Result::and);
-        self.clear_failure(&(0..self.size()));
+        // A write that another thread has submitted since then keeps its failure.
+        (self.0.history.lock()).forget_ended_writers_before(&(0..self.size()), mark);
         outcome
     }
 

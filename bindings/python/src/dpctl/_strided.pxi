@@ -104,11 +104,13 @@ cdef object download(Array array):
     describe(&source, array.range.memory, array.range.offset, array.strides)
     cdef c.DPCTLSyclEventRef ref = submit_copy(array, &to, &source, True)
     try:
-        conclude(array.sycl_queue._ref, ref, result, True)
+        conclude(array.sycl_queue._ref, c.DPCTLEvent_Copy(ref), result, True)
     except RuntimeError:
         # The user now hears of the failure. Any bytes between a view's elements were not asked for,
         # so there it stays.
         if array.is_c_contiguous:
-            c.DPCTLTrackedMemory_ClearFailure(&array.range)
+            c.DPCTLTrackedMemory_ClearFailure(&array.range, ref)
         raise
+    finally:
+        c.DPCTLEvent_Delete(ref)
     return result
