@@ -79,7 +79,13 @@ python_and_doctests() {
         [[ $configuration != pocl7 || " ${present[*]} " != *" pocl "* ]] || continue
         run "$configuration" Python limited 900 ci/python-test.sh
     done
-    run "${present[0]}" doctests limited 600 cargo test "${packages[@]}" --quiet --no-fail-fast --doc
+    # They run once, and some need doubles and a clock, which rusticl lacks.
+    for configuration in "${present[@]}"; do
+        [[ $configuration != rusticl ]] || continue
+        run "$configuration" doctests limited 600 cargo test "${packages[@]}" --quiet --no-fail-fast --doc
+        return
+    done
+    echo "SKIPPED doctests: the device has no doubles and no clock" >>"$SCRATCH/skips/rusticl"
 }
 
 mkdir "$SCRATCH/skips"
