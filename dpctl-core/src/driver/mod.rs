@@ -64,6 +64,9 @@ pub(crate) struct Workarounds {
     /// If an out-of-order queue is released just as its last command ends, the thread that ran the
     /// command destroys the queue and waits for itself. We release such a queue a while later.
     pub(crate) early_release_deadlocks: bool,
+    /// An event keeps its wait list alive, so a chain of dependencies grows without end, and releasing it
+    /// overflows the stack. On an in-order queue, we have a marker wait for another queue's command.
+    pub(crate) events_keep_wait_lists: bool,
     /// Barriers, and markers with a wait list, record no profiling times. On a profiling queue we
     /// follow each with a plain marker.
     pub(crate) only_plain_markers_have_times: bool,

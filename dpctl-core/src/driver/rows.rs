@@ -173,13 +173,14 @@ fn oclgrind() -> Driver {
     driver
 }
 
-/// Mesa 22.3 has been run, and has no SVM. The workarounds are for SVM, as the source of 25.2 has it.
+/// Mesa 22.3 has been run, and has no SVM. The workarounds for SVM follow the source of 25.2.
 fn rusticl() -> Driver {
     let mut driver = unknown();
     driver.basis = "rusticl, from runs of Mesa 22.3 and the source of 25.2";
     driver.workarounds.invalidating_maps_upload_nothing = true;
     driver.workarounds.partial_writes_drop_the_rest = true;
     driver.workarounds.understates_group_size = true;
+    driver.workarounds.events_keep_wait_lists = true;
     // It aborts the process on a longer axis.
     driver.workarounds.range_limits = Some(RangeLimits {
         items: [u32::MAX.into(); 3],

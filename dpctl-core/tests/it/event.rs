@@ -73,10 +73,13 @@ fn a_wait_list_is_the_explicit_dependencies_even_afterwards() {
 fn a_long_chain_of_dependencies_ends_and_drops() {
     let rig = Rig::new();
     let queues = [rig.queue(true), rig.queue(true)];
-    let mut last = Event::completed();
+    // Without the gate, the chain would break wherever the device caught up.
+    let gate = Gate::on(&rig.queue);
+    let mut last = gate.event.clone();
     for queue in queues.iter().cycle().take(20_000) {
         last = queue.marker(&[&last]).unwrap();
     }
+    drop(gate);
     last.wait().unwrap();
     assert_eq!(last.wait_list().len(), 1);
     assert!(

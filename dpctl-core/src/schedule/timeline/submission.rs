@@ -92,8 +92,14 @@ impl<'a> Submission<'a> {
             !timeline.comes_after(command) && command.context() == timeline.backend().id()
         };
         let unmarked = || error!(Driver, "a dependency has no native event");
+        let breaks_chains =
+            timeline.is_in_order && timeline.backend().driver.workarounds.events_keep_wait_lists;
         for command in earlier.into_iter().filter(|command| is_listed(command)) {
-            wait.push(command.existing_event().ok_or_else(unmarked)?);
+            let event = command.existing_event().ok_or_else(unmarked)?;
+            match breaks_chains && command.timeline().is_some() {
+                true => self.wait_with_marker(event)?,
+                false => wait.push(event),
+            }
             self.note_wait(command);
         }
         if let Some(barrier) = self.emulated_barrier().filter(|barrier| is_listed(barrier)) {
@@ -102,6 +108,14 @@ impl<'a> Submission<'a> {
         let event = command(timeline.native().after(&wait)).inspect_err(|_| self.forget_waits())?;
         self.flush();
         Ok(event)
+    }
+
+    /// Puts all later commands of an in-order queue behind `event`, with none of their events naming it.
+    #[cold]
+    fn wait_with_marker(&self, event: &cl::Event) -> Result<()> {
+        let mut wait = WaitList::default();
+        wait.push(event);
+        self.timeline.native().after(&wait).marker().map(drop)
     }
 
     /// Has the driver start what has been enqueued.
