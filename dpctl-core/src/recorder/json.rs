@@ -161,7 +161,7 @@ impl Json for bool {
 
 impl Json for u64 {
     fn write(&self, out: &mut Vec<u8>) {
-        _ = write!(out, "{self}");
+        out.extend_from_slice(itoa::Buffer::new().format(*self).as_bytes());
     }
 
     fn read(parser: &mut Parser) -> Parsed<Self> {
@@ -173,7 +173,9 @@ impl Json for u64 {
 impl Json for f64 {
     fn write(&self, out: &mut Vec<u8>) {
         let thousandths = (self * 1e3 + 0.5) as u64;
-        _ = write!(out, "{}.{:03}", thousandths / 1000, thousandths % 1000);
+        (thousandths / 1000).write(out);
+        out.push(b'.');
+        out.extend([100, 10, 1].map(|place| b'0' + (thousandths / place % 10) as u8));
     }
 
     fn read(parser: &mut Parser) -> Parsed<Self> {

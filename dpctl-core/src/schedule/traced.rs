@@ -38,6 +38,8 @@ pub(super) struct Traced {
     after: Nodes,
     /// Its token in [`CALLBACKS`], if the driver will have no times for it.
     token: Option<usize>,
+    /// Whether to ask when the driver queued it, which serves only to align the clocks.
+    aligns_clocks: bool,
 }
 
 impl Traced {
@@ -62,6 +64,7 @@ impl Traced {
             submitted,
             after: arrows(timeline, dependencies),
             token,
+            aligns_clocks: timeline.next_aligns_clocks(),
         })
     }
 
@@ -70,6 +73,7 @@ impl Traced {
         let called_back = self
             .token
             .and_then(|token| CALLBACKS.lock().remove(&token)?);
+        let stamps = |event| stamps(event, self.aligns_clocks);
         let stamps = match (&self.work, event.filter(|_| self.token.is_none())) {
             (Work::Sync(_), _) => Stamps::Instant,
             (_, event) => event.and_then(stamps).unwrap_or(Stamps::Estimated),
@@ -89,10 +93,12 @@ impl Traced {
     }
 }
 
-fn stamps(event: &cl::Event) -> Option<Stamps> {
+fn stamps(event: &cl::Event, aligns_clocks: bool) -> Option<Stamps> {
     let time = |name| event.time(name).ok().filter(|&time| time > 0);
     Some(Stamps::Device {
-        queued: time(CL_PROFILING_COMMAND_QUEUED),
+        queued: aligns_clocks
+            .then_some(CL_PROFILING_COMMAND_QUEUED)
+            .and_then(time),
         start: time(CL_PROFILING_COMMAND_START)?,
         end: time(CL_PROFILING_COMMAND_END)?,
     })

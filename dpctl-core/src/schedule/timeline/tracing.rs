@@ -64,6 +64,15 @@ impl Timeline {
             && self.tracing.device.info().profiling_timer_resolution > 0
     }
 
+    /// Whether the next command helps to align the device's clock with the host's. That takes one more
+    /// query, and on a busy queue NVIDIA's driver takes over a microsecond for each.
+    pub(in crate::schedule) fn next_aligns_clocks(&self) -> bool {
+        /// A prime, so that it does not keep step with a program's loop.
+        const INTERVAL: u64 = 31;
+
+        !self.has_commands_in_flight() || self.submitted() % INTERVAL == 0
+    }
+
     pub(in crate::schedule) fn track(&self) -> Arc<QueueTrack> {
         static USERS_QUEUES: AtomicUsize = AtomicUsize::new(0);
 
