@@ -83,12 +83,17 @@ TEST(a_command_on_lent_memory_can_be_recorded) {
 
 static int give_up(void *data) { return data == NULL; }
 
-TEST(a_failed_write_fails_readers_until_it_is_cleared) {
-    DPCTLSyclQueueRef queue = new_queue(0);
-    DPCTLTrackedRange all = {tracked_ints(queue, DPCTL_USM_DEVICE), 0, 16};
+static DPCTLSyclEventRef failed_task(DPCTLSyclQueueRef queue) {
     DPCTLSyclEventRef failed = OWN(DPCTLQueue_SubmitHostTask(queue, give_up, NULL, NULL, 0));
     DPCTLEvent_Wait(failed);
     CHECK_ERROR(RUNTIME, "host task");
+    return failed;
+}
+
+TEST(a_failed_write_fails_readers_until_it_is_cleared) {
+    DPCTLSyclQueueRef queue = new_queue(0);
+    DPCTLTrackedRange all = {tracked_ints(queue, DPCTL_USM_DEVICE), 0, 16};
+    DPCTLSyclEventRef failed = failed_task(queue);
     WAIT(add_ten(queue, all, 0, 4, failed));
     CHECK_ERROR(RUNTIME, "host task");
     WAIT(add_ten(queue, all, 0, 4, NULL));
@@ -100,9 +105,7 @@ TEST(a_failed_write_fails_readers_until_it_is_cleared) {
 TEST(a_reader_clears_only_the_failure_that_it_met) {
     DPCTLSyclQueueRef queue = new_queue(0);
     DPCTLTrackedRange all = {tracked_ints(queue, DPCTL_USM_DEVICE), 0, 16};
-    DPCTLSyclEventRef failed = OWN(DPCTLQueue_SubmitHostTask(queue, give_up, NULL, NULL, 0));
-    DPCTLEvent_Wait(failed);
-    CHECK_ERROR(RUNTIME, "host task");
+    DPCTLSyclEventRef failed = failed_task(queue);
     int values[4];
     DPCTLStridedOperand to = {NULL, (size_t)values, DENSE}, from = {all.memory, 0, DENSE};
     DPCTLSyclEventRef reads[2];

@@ -73,10 +73,11 @@ impl Traced {
         let called_back = self
             .token
             .and_then(|token| CALLBACKS.lock().remove(&token)?);
-        let stamps = |event| stamps(event, self.aligns_clocks);
         let stamps = match (&self.work, event.filter(|_| self.token.is_none())) {
             (Work::Sync(_), _) => Stamps::Instant,
-            (_, event) => event.and_then(stamps).unwrap_or(Stamps::Estimated),
+            (_, event) => event
+                .and_then(|event| stamps(event, self.aligns_clocks))
+                .unwrap_or(Stamps::Estimated),
         };
         recorder::add(Record::Slice(Slice {
             work: self.work,

@@ -256,15 +256,9 @@ impl History {
     pub(super) fn forget_ended_writers(
         &mut self,
         bytes: &Range<usize>,
-        has_heard_of: impl Fn(&Arc<Command>) -> bool,
+        has_heard_of: impl Fn(&Arc<Command>, Mark) -> bool,
     ) {
-        let stays = |(writer, _): &mut User| !(writer.is_settled() && has_heard_of(writer));
-        self.forget(bytes, |segment| segment.writers.0.retain(stays));
-    }
-
-    /// Forgets the ended writes to `bytes` that were recorded before `mark`.
-    pub(super) fn forget_ended_writers_before(&mut self, bytes: &Range<usize>, mark: Mark) {
-        let stays = |(writer, recorded): &mut User| !(writer.is_settled() && *recorded < mark);
+        let stays = |(writer, at): &mut User| !(writer.is_settled() && has_heard_of(writer, *at));
         self.forget(bytes, |segment| segment.writers.0.retain(stays));
     }
 

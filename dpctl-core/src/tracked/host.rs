@@ -132,7 +132,7 @@ impl TrackedMemory {
         };
         let outcome = events.iter().map(wait).fold(Ok(()), Result::and);
         // A write that another thread has submitted since then keeps its failure.
-        (self.0.history.lock()).forget_ended_writers_before(&(0..self.size()), mark);
+        (self.0.history.lock()).forget_ended_writers(&(0..self.size()), |_, at| at < mark);
         outcome
     }
 

@@ -146,7 +146,10 @@ impl TrackedMemory {
     /// Lets later commands use `bytes` again, once the user has been told that a write to them failed.
     pub fn clear_failure(&self, bytes: &Range<usize>) {
         if !os::is_forked() {
-            self.0.history.lock().forget_ended_writers(bytes, |_| true);
+            self.0
+                .history
+                .lock()
+                .forget_ended_writers(bytes, |_, _| true);
         }
     }
 
@@ -155,8 +158,9 @@ impl TrackedMemory {
         if !os::is_forked() {
             let followed = reader.wait_list();
             let history = &mut self.0.history.lock();
-            history
-                .forget_ended_writers(bytes, |writer| followed.contains(&Event::implicit(writer)));
+            history.forget_ended_writers(bytes, |writer, _| {
+                followed.contains(&Event::implicit(writer))
+            });
         }
     }
 }
